@@ -1,4 +1,4 @@
-"""The axis, the roll, the direction and the closing of the turn, as found from the pixels."""
+"""The axis, the roll and the direction, as found from the pixels."""
 
 import re
 from dataclasses import replace
@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import tifffile
+from alignment_cases import align, noisy, rods_and_beads, unaligned
 from analytic import (
     BODY_MU,
     Ellipsoid,
@@ -21,38 +22,6 @@ from analytic import (
 
 TALL = Scan(columns=128, rows=128, angles=turn(90), sod=200, sdd=400)
 MIDDLE = 63.5
-
-
-def rods_and_beads(radius):
-    """A body that shows something at every height, near the axis too."""
-    rods = [rod(0.03, 0.1 * radius, 0.4 * radius, -0.2 * radius), rod(0.04, 1.2, -1, 1.5)]
-    return [*body_with_beads(radius), *rods]
-
-
-def noisy(views, photons=1e4):
-    counts = np.random.default_rng(1).poisson(photons * np.exp(-views))
-    return -np.log(np.maximum(counts, 1) / photons)
-
-
-def unaligned(folder, scan, views):
-    """The arguments that a user has before aligning: no axis, roll or direction."""
-    hidden = ("--axis-column", "--roll", "--direction")
-    np.savetxt(folder / "angles.txt", scan.angles)
-    known = [option for option in scan.options() if not option.startswith(hidden)]
-    if scan.shifts is not None:
-        np.savetxt(folder / "shifts.txt", scan.shifts)
-        known.append("--shifts=shifts.txt")
-    return [*write_views(folder, views), *known, "--angles=angles.txt"]
-
-
-def align(fdk, *arguments):
-    """The printed values by name, and their confidences in the same order."""
-    text = fdk("align", *arguments).stdout
-    values = dict(re.findall(r"^([a-z-]+) = (\S+)$", text, re.MULTILINE))
-    found = float(values["axis-column"]), float(values["roll"]), values["direction"]
-    return found, re.findall(r"^# confidence: (\w+)", text, re.MULTILINE)
-
-
 RANDOM = np.random.default_rng(2)
 SHORT = turn(80, 215)
 SCANS = {
@@ -173,44 +142,6 @@ def test_the_printed_alignment_and_the_record_give_the_same_right_volume(fdk, tm
     assert max(volume.bead_error(bead) for bead in solids[1:]) < 0.1
     core = volume.inside(rod(0, 7))[17:19]
     assert abs(volume.values[17:19][core].mean() / BODY_MU - 1) < 0.003
-
-
-def without_angles(folder, scan, solids):
-    return unaligned(folder, scan, noisy(scan.project(solids), 1e5))[:-1]
-
-
-@pytest.mark.parametrize("subset", [[], ["--view-stride=7"]], ids=["all", "subset"])
-@pytest.mark.parametrize(
-    ("views", "repeated"), [(60, False), (61, True), (720, False), (721, True)]
-)
-def test_a_last_view_that_repeats_the_first_is_noticed(fdk, tmp_path, views, repeated, subset):
-    scan = Scan(rows=4, angles=np.linspace(0, 360, views, endpoint=repeated))
-    arguments = without_angles(tmp_path, scan, rods_and_beads(19))
-    fdk("reconstruct", *arguments, *subset, "-o", "out.raw", "--device=cpu", "--size=8,8,1")
-    steps = re.findall(r"^angle-step = (\S+)", (tmp_path / "out.fdk.ini").read_text(), re.MULTILINE)
-    assert list(map(float, steps)) == ([360 / (views - 1)] if repeated else [])
-
-
-@pytest.mark.parametrize("arc", [180, 200, 270, 345, 400, 720])
-def test_another_arc_is_never_taken_for_a_full_turn(fdk, tmp_path, arc):
-    scan = Scan(rows=4, angles=turn(180, arc))
-    symmetric = [Ellipsoid(BODY_MU, (0, 0, 0), (19, 12, np.inf))]
-    for solids in (rods_and_beads(19), symmetric):
-        arguments = without_angles(tmp_path, scan, solids)
-        assert "--arc" in fdk("reconstruct", *arguments, "-o", "out.raw", status=2).stderr
-
-
-def test_a_fixed_pattern_is_not_taken_for_another_arc(fdk, tmp_path):
-    scan, random = Scan(rows=8, axis_column=49.2), np.random.default_rng(1)
-    pattern = random.normal(0, 0.1, 96) + random.normal(0, 0.1, (8, 96))
-    arguments = unaligned(tmp_path, scan, scan.project(body_with_beads(19, 0)) + pattern)[:-1]
-    (column, _, _), confidences = align(fdk, *arguments)
-    assert confidences[0] != "high" or abs(column - 49.2) < 0.5
-
-
-def test_one_view_is_no_turn(fdk, tmp_path):
-    arguments = without_angles(tmp_path, Scan(angles=turn(1)), body_with_beads(19))
-    assert "one view" in fdk("reconstruct", *arguments, "-o", "out.raw", status=2).stderr
 
 
 def test_views_with_their_own_geometry_are_not_aligned(fdk, tmp_path):
