@@ -2,7 +2,7 @@
 // corrected_integral(), which alone knows how to classify and repair them.
 #include "cpu/correct.h"
 
-#include <string.h>
+#include "math/logarithm.h"
 
 enum { RUN = 256 }; // pixels at a time, so that a missing image can be a short constant one
 
@@ -25,33 +25,9 @@ static void convert(enum sample_type type, const void *samples, int64_t first, i
             values[i] = sample_at(samples, type, first + i);
 }
 
-static inline uint32_t bits_of(float value) {
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-static inline float from_bits(uint32_t bits) {
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
 // All bits set is a NaN. Unlike a choice between floats, this never stops a loop from vectorising.
 static inline float marked_unless(bool good, float value) {
     return from_bits(bits_of(value) | (good ? 0 : UINT32_MAX));
-}
-
-// The logarithm of a normal, positive float, to about two units in the last place. With
-// x = 2^e m and m within a factor of sqrt 2 of 1, log m = 2 atanh((m - 1) / (m + 1)).
-static inline float logarithm(float x) {
-    const uint32_t root_half = 0x3f3504f3, one = 0x3f800000, fraction = 0x007fffff;
-    uint32_t shifted = bits_of(x) + (one - root_half);
-    float exponent = (float)((int32_t)(shifted >> 23) - 127);
-    float m = from_bits((shifted & fraction) + root_half);
-    float s = (m - 1) / (m + 1), q = s * s;
-    float series = q * (2.0f / 3 + q * (2.0f / 5 + q * (2.0f / 7 + q * (2.0f / 9))));
-    return exponent * (float)M_LN2 + (2 * s + s * series);
 }
 
 static void take_logarithms(const float *dark, const float *gain, float view_gain, float saturation,

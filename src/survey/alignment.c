@@ -11,24 +11,25 @@ enum {
     LEAST_ROWS_FOR_ROLL = 16,
     COARSE_CELLS = 96, // at least, where the detector has them
     COARSE_VIEWS = 32, // compared with their opposites in a search
-    MOST_READINGS = 5,
+    MOST_FORMINGS = 6,
     FIT_STEPS = 10,
 };
 
 static const double MOST_ROLL_DEG = 20;  // bands run along the rows, more or less
 static const double LARGE_ROLL_DEG = 1;  // which may have misled the coarse search
+static const double PIVOT_SHARE = 0.15;  // of the way from the axis to the detector's edge
 static const double LEAST_FAN_DEG = 3;   // under this a slight wobble outweighs the direction
 static const double MOST_MISMATCH = 0.5; // see relative_mismatch()
 
 // A value replaces its start only if it moves the image by more than the sampling of a sharp edge
-// can, and by this many standard errors more. Those err on the large side.
-static const double CLEAR_SHIFT_PX = 0.08, CLEAR_ROLL_DEG = 0.02, CLEAR_DEVIATIONS = 2;
-static const double SHORT_SCAN_SHIFT_PX = 0.11;
-static const double IDLE_SHARE = 0.016, IDLE_SHIFT_PX = 0.05; // see roll_is_idle()
+// can, and by some standard errors more: the second number if that error alone would show.
+static const double CLEAR_SHIFT_PX = 0.08, CLEAR_ROLL_DEG = 0.02;
+static const double CLEAR_DEVIATIONS = 2, DOUBTFUL_DEVIATIONS = 4;
 
 struct aligner {
     struct surveyor *surveyor;
     bool free_column, free_roll;
+    struct strips strips;
     struct sinograms fine, coarse;
     struct view_order order;
     struct axis_fit fits[2]; // by direction
@@ -64,7 +65,6 @@ static bool fit_both_directions(struct aligner *aligner, struct axis start, stru
     int threads = (int)aligner->surveyor->settings->threads.value;
     if (!sinograms_coarsened(&aligner->fine, factor, threads, &aligner->coarse, error))
         return false;
-    start.value[AXIS_BOW] = 0;
     for (int direction = DIRECTION_CW; direction <= DIRECTION_CCW; direction++) {
         struct trial trial = trial_of(aligner, &aligner->coarse, start, (enum direction)direction);
         trial.view_stride = (int)divide_up(aligner->order.count, COARSE_VIEWS);
@@ -134,47 +134,14 @@ static void judge_direction(const struct aligner *aligner, struct alignment_foun
 static struct estimate judge_number(double value, double deviation, double start, double least,
                                     double most_deviation, double per_unit) {
     struct estimate estimate = {start, deviation, SUPPORT_NONE};
-    bool clear = fabs(value - start) > least + CLEAR_DEVIATIONS * deviation;
+    double deviations = deviation < most_deviation / 2 ? CLEAR_DEVIATIONS : DOUBTFUL_DEVIATIONS;
+    bool clear = fabs(value - start) > least + deviations * deviation;
     if (deviation > (clear ? 4 : 1) * most_deviation)
         return estimate;
     estimate.support = clear ? SUPPORT_CLEAR : SUPPORT_START;
     if (clear)
         estimate.value = round(value * per_unit) / per_unit + 0.0; // never -0
     return estimate;
-}
-
-// A short scan has too few angles for the cone's errors to average out. There the roll must show
-// where the sample is, and not only in the detector's corners.
-static double least_roll_deg(const struct aligner *aligner, double pixel_deg) {
-    const struct scan *scan = aligner->surveyor->scan;
-    double least_deg = fmax(CLEAR_ROLL_DEG, CLEAR_SHIFT_PX * pixel_deg);
-    double reach_px = (double)scan->views->shape.columns / 4;
-    for (int band = 0; band < aligner->fine.band_count; band++)
-        reach_px = fmax(reach_px, fabs(aligner->fine.bands[band].along) / pixel_tangent(scan, 1));
-    return aligner->order.closed ? least_deg
-                                 : fmax(least_deg, to_degrees(SHORT_SCAN_SHIFT_PX / reach_px));
-}
-
-// A ball's outline turns into itself, so the roll has next to none of the stiffness that an upright
-// outline gives it. The little that is left comes from the sampling, and pulls to any value.
-static bool roll_is_idle(const struct aligner *aligner, const struct axis_fit *fit, double move_deg,
-                         double pixel) {
-    double roll = 0, upright = 0, column = 0;
-    for (int b = 0; b < aligner->fine.band_count; b++) {
-        double lever_px = to_radians(pixel) * aligner->fine.bands[b].along /
-                          pixel_tangent(aligner->surveyor->scan, 0);
-        for (int block = 0; block < BLOCKS; block++) {
-            const struct block_sums *sums = &fit->comparison.bands[b].blocks[block];
-            double weight = 1 / block_variance(sums, &aligner->fine);
-            double part =
-                weight * (sums->stiffness[AXIS_COLUMN][AXIS_COLUMN] - sums->noise[AXIS_COLUMN]);
-            roll += weight * (sums->stiffness[AXIS_ROLL][AXIS_ROLL] - sums->noise[AXIS_ROLL]);
-            upright += part * lever_px * lever_px;
-            column += part;
-        }
-    }
-    return roll < IDLE_SHARE * upright &&
-           roll * move_deg * move_deg < column * pow(IDLE_SHIFT_PX * pixel, 2);
 }
 
 static void judge_axis(const struct aligner *aligner, const struct axis_fit *fit, struct axis start,
@@ -184,42 +151,17 @@ static void judge_axis(const struct aligner *aligner, const struct axis_fit *fit
     double pixel =
         stored_position(&scan->selection, 0, 1) - stored_position(&scan->selection, 0, 0);
     double pixel_deg = to_degrees(2 / hypot((double)shape.columns, (double)shape.rows));
-    double move_deg = fit->axis.value[AXIS_ROLL] - start.value[AXIS_ROLL];
-    double deviation =
-        roll_is_idle(aligner, fit, move_deg, pixel) ? INFINITY : fit->deviation[AXIS_ROLL];
-    struct estimate roll =
-        judge_number(fit->axis.value[AXIS_ROLL], deviation, start.value[AXIS_ROLL],
-                     least_roll_deg(aligner, pixel_deg), aligner->fine.bin * pixel_deg / 2, 1000);
+    struct estimate roll = judge_number(
+        fit->axis.value[AXIS_ROLL], fit->deviation[AXIS_ROLL], start.value[AXIS_ROLL],
+        fmax(CLEAR_ROLL_DEG, CLEAR_SHIFT_PX * pixel_deg), aligner->fine.bin * pixel_deg / 2, 1000);
+    double rolled_px = roll.support == SUPPORT_CLEAR ? fit->column_per_roll * roll.deviation : 0;
     double column = fit->axis.value[AXIS_COLUMN] +
                     fit->column_per_roll * (roll.value - fit->axis.value[AXIS_ROLL]);
-    found->axis_column = judge_number(column, fit->deviation[AXIS_COLUMN], start.value[AXIS_COLUMN],
-                                      CLEAR_SHIFT_PX * pixel, aligner->fine.bin * pixel / 2, 100);
+    found->axis_column = judge_number(column, hypot(fit->deviation[AXIS_COLUMN], rolled_px),
+                                      start.value[AXIS_COLUMN], CLEAR_SHIFT_PX * pixel,
+                                      aligner->fine.bin * pixel / 2, 100);
     if (found->axis_column.support != SUPPORT_NONE)
         found->roll = roll;
-}
-
-// Away from the roll that was read, a fit leans on the bands' slopes, which are only approximate.
-// So the bands are read again until it stays put, by the secant method.
-struct roll_search {
-    int readings;
-    double read_deg, move_deg; // of the reading before
-    double pace;               // the share of the way that a fit goes
-};
-
-// Completes the fit's move, and says whether that is far enough to read again.
-static bool advance_roll(struct roll_search *search, double read_deg, struct axis_fit *fit) {
-    double move_deg = fit->axis.value[AXIS_ROLL] - read_deg, deviation = fit->deviation[AXIS_ROLL];
-    if (search->readings++ > 0)
-        search->pace =
-            clamp_double((search->move_deg - move_deg) / (read_deg - search->read_deg), 0.5, 2);
-    search->read_deg = read_deg;
-    search->move_deg = move_deg;
-    double further_deg = move_deg / search->pace - move_deg;
-    fit->axis.value[AXIS_ROLL] += further_deg;
-    fit->axis.value[AXIS_COLUMN] += fit->column_per_roll * further_deg;
-
-    return fabs(move_deg) > fmax(deviation / 2, CLEAR_ROLL_DEG / 2) &&
-           search->readings < MOST_READINGS && fabs(fit->axis.value[AXIS_ROLL]) < MOST_ROLL_DEG;
 }
 
 // The direction that the run will have. On a short scan the wrong one moves the best axis, and the
@@ -231,29 +173,63 @@ static enum direction direction_used(const struct aligner *aligner,
                                                                  : (enum direction)stated->value;
 }
 
+static bool form_bands(struct aligner *aligner, struct axis axis, struct error *error) {
+    return sinograms_form(aligner->surveyor->scan, &aligner->strips, axis, &aligner->fine, error);
+}
+
+// Away from the bands' own axis a fit leans on their tilts, which hold only for a small turn about
+// their pivots.
+static bool has_left_bands(const struct aligner *aligner, const struct axis_fit *fit,
+                           double least_deg) {
+    const struct scan *scan = aligner->surveyor->scan;
+    const double *formed = aligner->fine.axis.value, *found = fit->axis.value;
+    double column = selected_position(&scan->selection, 0, found[AXIS_COLUMN]);
+    double overlap = fmin(column, (double)scan->views->shape.columns - 1 - column);
+    double moved = column - selected_position(&scan->selection, 0, formed[AXIS_COLUMN]);
+    double turned_deg = fabs(found[AXIS_ROLL] - formed[AXIS_ROLL]);
+    return fabs(found[AXIS_ROLL]) < MOST_ROLL_DEG &&
+           (fabs(moved) > PIVOT_SHARE * overlap ||
+            turned_deg > fmax(fit->deviation[AXIS_ROLL] / 2, least_deg));
+}
+
+// Leaves the coarse fit for the direction that the run will have.
+static bool search_coarsely(struct aligner *aligner, struct alignment_found *found,
+                            struct axis_fit *fit, struct error *error) {
+    for (int round = 0; round < MOST_FORMINGS; round++) {
+        if (!form_bands(aligner, fit->axis, error) ||
+            !fit_both_directions(aligner, fit->axis, error) ||
+            (round == 0 && !review_turn(aligner, fit->axis, error)))
+            return false;
+        judge_direction(aligner, found);
+        *fit = aligner->fits[direction_used(aligner, found)];
+        if (!has_left_bands(aligner, fit, LARGE_ROLL_DEG))
+            break;
+    }
+    return true;
+}
+
+static bool refine(struct aligner *aligner, enum direction direction, struct axis_fit *fit,
+                   struct error *error) {
+    int round = 0;
+    do {
+        if (has_left_bands(aligner, fit, CLEAR_ROLL_DEG) && !form_bands(aligner, fit->axis, error))
+            return false;
+        struct trial trial = trial_of(aligner, &aligner->fine, fit->axis, direction);
+        fit_axis(&trial, aligner->free_roll, FIT_STEPS, fit);
+    } while (has_left_bands(aligner, fit, CLEAR_ROLL_DEG) && ++round < MOST_FORMINGS);
+    return true;
+}
+
 static bool search(struct aligner *aligner, struct alignment_found *found, struct error *error) {
     const struct axis start = stated_axis(aligner->surveyor->scan);
     struct axis_fit fit = {.axis = start};
-    struct roll_search roll = {.pace = 1};
-    double read_deg;
-    do {
-        read_deg = fit.axis.value[AXIS_ROLL];
-        if (!sinograms_read(aligner->surveyor, fit.axis, &aligner->fine, error))
-            return false;
-        if (roll.readings == 0 || fabs(roll.move_deg) > LARGE_ROLL_DEG) {
-            if (!fit_both_directions(aligner, fit.axis, error) ||
-                (roll.readings == 0 && !review_turn(aligner, fit.axis, error)))
-                return false;
-            judge_direction(aligner, found);
-            fit = aligner->fits[direction_used(aligner, found)];
-            if (!aligner->free_column ||
-                best_mismatch(&fit.comparison, &aligner->coarse) > MOST_MISMATCH)
-                return true;
-        }
-        struct trial trial =
-            trial_of(aligner, &aligner->fine, fit.axis, direction_used(aligner, found));
-        fit_axis(&trial, aligner->free_roll, FIT_STEPS, &fit);
-    } while (advance_roll(&roll, read_deg, &fit));
+    if (!strips_read(aligner->surveyor, &aligner->strips, error) ||
+        !search_coarsely(aligner, found, &fit, error))
+        return false;
+    if (!aligner->free_column || best_mismatch(&fit.comparison, &aligner->coarse) > MOST_MISMATCH)
+        return true;
+    if (!refine(aligner, direction_used(aligner, found), &fit, error))
+        return false;
     judge_axis(aligner, &fit, start, found);
     return true;
 }
@@ -273,13 +249,14 @@ bool measure_alignment(struct surveyor *surveyor, struct alignment_found *found,
     aligner->free_column = !is_settled(settings->axis_column.origin);
     aligner->free_roll = aligner->free_column && !is_settled(settings->roll_deg.origin) &&
                          shape.rows >= LEAST_ROWS_FOR_ROLL;
-    bool ok = sinograms_plan(surveyor, &aligner->fine, error);
-    if (ok && aligner->fine.view_count > 1) {
+    bool ok = sinograms_plan(surveyor, &aligner->fine, &aligner->strips, error);
+    if (ok && aligner->fine.view_count > 1 && aligner->fine.contrast > 0) {
         aligner->order = order_views(&aligner->fine, 1);
         ok = search(aligner, found, error);
     }
     sinograms_free(&aligner->coarse);
     sinograms_free(&aligner->fine);
+    strips_free(&aligner->strips);
     free(aligner);
     return ok;
 }

@@ -5,7 +5,7 @@
 enum { MAX_CANDIDATES = 2 * MAX_LINE_CELLS };
 
 static const double SETTLED_CELLS = 0.003; // a shorter step ends a fit
-static const double USUAL_BOW = 0.005;     // of the detector's width
+static const double ALIKE_PAIRS = 4;       // that share their noise, as lines are smoothed
 
 struct column_search {
     struct trial trial;
@@ -21,7 +21,7 @@ static bool score_column(void *context, int64_t index, int worker, struct error 
     trial.axis.value[AXIS_COLUMN] = search->columns[index];
     trial.threads = 1;
     struct comparison comparison;
-    compare_opposites(&trial, 0, &comparison);
+    compare_opposites(&trial, false, &comparison);
     for (int b = 0; b < trial.sinograms->band_count; b++)
         search->scores[index] -= sqrt(comparison.bands[b].overlap) *
                                  log(relative_mismatch(&comparison.bands[b], trial.sinograms));
@@ -66,129 +66,94 @@ double block_variance(const struct block_sums *block, const struct sinograms *si
 }
 
 // The ways to divide the pairs into parts whose errors might be independent.
-enum { BY_LEVEL, BY_BLOCK, BY_ZONE, DIVISIONS, MAX_PARTS = BLOCKS };
+enum { BY_BAND, BY_BLOCK, BY_ZONE, DIVISIONS, MAX_PARTS = MAX_BANDS };
 
-// Each block is weighted by how well it matches, so bands that the cone angle spoils count little.
-struct equations {
-    double stiffness[AXIS_NUMBERS][AXIS_NUMBERS], noise[AXIS_NUMBERS];
+struct totals {
+    double stiffness[AXIS_NUMBERS][AXIS_NUMBERS], noise[AXIS_NUMBERS][AXIS_NUMBERS];
     double pull[DIVISIONS][MAX_PARTS][AXIS_NUMBERS];
 };
 
-static void add_block(const struct block_sums *sums, double weight, int level, int block,
-                      struct equations *equations) {
-    for (int k = 0; k < AXIS_NUMBERS; k++) {
-        equations->noise[k] += weight * sums->noise[k];
-        for (int l = 0; l < AXIS_NUMBERS; l++)
-            equations->stiffness[k][l] += weight * sums->stiffness[k][l];
-        for (int zone = 0; zone < FAN_ZONES; zone++) {
-            equations->pull[BY_LEVEL][level][k] += weight * sums->pull[zone][k];
-            equations->pull[BY_BLOCK][block][k] += weight * sums->pull[zone][k];
-            equations->pull[BY_ZONE][zone][k] += weight * sums->pull[zone][k];
-        }
-    }
-}
-
-static struct equations weigh_blocks(const struct comparison *comparison,
-                                     const struct sinograms *sinograms) {
-    _Static_assert((int)MAX_BANDS <= MAX_PARTS && (int)FAN_ZONES <= MAX_PARTS,
+static void add_band(const struct equations *equations, int band, struct totals *totals) {
+    _Static_assert((int)BLOCKS <= MAX_PARTS && (int)FAN_ZONES <= MAX_PARTS,
                    "every part needs a place");
-    struct equations equations = {0};
-    for (int band = 0; band < sinograms->band_count; band++) {
+    for (int k = 0; k < AXIS_NUMBERS; k++) {
+        for (int l = 0; l < AXIS_NUMBERS; l++) {
+            totals->stiffness[k][l] += equations->stiffness[k][l];
+            totals->noise[k][l] += equations->noise[k][l];
+        }
         for (int block = 0; block < BLOCKS; block++) {
-            const struct block_sums *sums = &comparison->bands[band].blocks[block];
-            add_block(sums, 1 / block_variance(sums, sinograms), sinograms->bands[band].level,
-                      block, &equations);
+            for (int zone = 0; zone < FAN_ZONES; zone++) {
+                double pull = equations->pull[block][zone][k];
+                totals->pull[BY_BAND][band][k] += pull;
+                totals->pull[BY_BLOCK][block][k] += pull;
+                totals->pull[BY_ZONE][zone][k] += pull;
+            }
         }
     }
-    return equations;
 }
 
-// The inverse of the stiffness among the free numbers, which lose any that has none. False if the
-// data cannot tell them apart.
-static bool invert(const struct equations *equations, bool *is_free,
-                   double inverse[AXIS_NUMBERS][AXIS_NUMBERS]) {
-    double scale[AXIS_NUMBERS];
-    for (int k = 0; k < AXIS_NUMBERS; k++) {
-        is_free[k] = is_free[k] && equations->stiffness[k][k] > 0;
-        scale[k] = is_free[k] ? 1 / sqrt(equations->stiffness[k][k]) : 0;
-    }
-    struct matrix3 correlations, dual;
-    for (int k = 0; k < AXIS_NUMBERS; k++) {
-        double row[AXIS_NUMBERS];
-        for (int l = 0; l < AXIS_NUMBERS; l++)
-            row[l] = k == l ? 1 : equations->stiffness[k][l] * scale[k] * scale[l];
-        correlations.row[k] = vector_load(row);
-    }
-    bool regular = matrix3_dual(&correlations, &dual);
-    for (int k = 0; k < AXIS_NUMBERS; k++) {
-        vector_store(dual.row[k], inverse[k]);
-        for (int l = 0; l < AXIS_NUMBERS; l++)
-            inverse[k][l] *= scale[k] * scale[l];
-    }
-    return regular && is_free[AXIS_COLUMN];
+static double along_way(const double *values, const double *way) {
+    return values[AXIS_COLUMN] * way[AXIS_COLUMN] + values[AXIS_ROLL] * way[AXIS_ROLL];
 }
 
-// One number's step to the least mismatch, and its error: the largest of what noise alone gives and
-// of the scatter of the parts in each division. Every pair is compared twice, once from each side.
-static double step_of(const struct equations *equations, const double *inverse_row, int number,
-                      double *deviation) {
-    double variance = 8 * inverse_row[number]; // smoothing makes neighbouring pairs alike, too
-    double step = 0;
+static double square_along_way(const double matrix[AXIS_NUMBERS][AXIS_NUMBERS], const double *way) {
+    return along_way(matrix[AXIS_COLUMN], way) * way[AXIS_COLUMN] +
+           along_way(matrix[AXIS_ROLL], way) * way[AXIS_ROLL];
+}
+
+// The step to the least mismatch in units of `way`, and its error: the largest of what noise alone
+// gives and of the scatter of the parts in each division.
+static double step_along(const struct totals *totals, const double *way, double *deviation) {
+    double stiffness = square_along_way(totals->stiffness, way), pull = 0;
+    double variance = ALIKE_PAIRS * stiffness;
+    *deviation = INFINITY;
+    if (!(stiffness > 0))
+        return 0;
     for (int division = 0; division < DIVISIONS; division++) {
         double scatter = 0;
-        step = 0;
+        pull = 0;
         for (int part = 0; part < MAX_PARTS; part++) {
-            double move =
-                -vector_dot(vector_load(inverse_row), vector_load(equations->pull[division][part]));
-            step += move;
-            scatter += move * move;
+            pull += along_way(totals->pull[division][part], way);
+            scatter += pow(along_way(totals->pull[division][part], way), 2);
         }
-        variance = fmax(variance, division == BY_BLOCK ? 2 * scatter : scatter);
+        variance = fmax(variance, scatter);
     }
     // Noise adds a stiffness that pulls nowhere, which shortens the steps and hides errors.
-    double clean = 1 - equations->noise[number] / equations->stiffness[number][number];
-    *deviation = sqrt(variance) / fmax(clean, 0.1);
-    return step / fmax(clean, 0.7);
+    double clean = 1 - square_along_way(totals->noise, way) / stiffness;
+    *deviation = sqrt(variance) / stiffness / fmax(clean, 0.02);
+    return -pull / stiffness / fmax(clean, 0.5);
 }
 
-// Without a band in the source's plane, a bow is hard to tell from a moved axis.
-static void restrain_bow(const struct trial *trial, struct equations *equations) {
-    double usual_px = USUAL_BOW * (double)trial->scan->views->shape.columns;
-    double stiffness = 100 / (usual_px * usual_px);
-    equations->stiffness[AXIS_BOW][AXIS_BOW] += stiffness;
-    for (int division = 0; division < DIVISIONS; division++)
-        equations->pull[division][MAX_PARTS - 1][AXIS_BOW] +=
-            stiffness * trial->axis.value[AXIS_BOW];
+// Moves the trial's axis, and returns by how many cells it is still unsettled. The roll turns the
+// axis about the height at which the column is known best, so that the two steps are independent.
+static double take_step(struct trial *trial, bool free_roll, struct axis_fit *fit) {
+    const struct sinograms *sinograms = trial->sinograms;
+    struct totals totals = {0};
+    for (int band = 0; band < sinograms->band_count; band++)
+        add_band(&fit->comparison.bands[band].equations, band, &totals);
+    const double *row = totals.stiffness[AXIS_COLUMN];
+    fit->column_per_roll =
+        free_roll && row[AXIS_COLUMN] > 0 ? -row[AXIS_ROLL] / row[AXIS_COLUMN] : 0;
+    const double ways[AXIS_NUMBERS][AXIS_NUMBERS] = {{1, 0}, {fit->column_per_roll, free_roll}};
+    // What moves the image by one cell, about as far as a derivative holds.
+    struct stack_shape shape = trial->scan->views->shape;
+    double side = (double)max_i64(shape.rows, shape.columns), cells = 0;
+    const double cell[AXIS_NUMBERS] = {stored_column(trial, 1) - stored_column(trial, 0),
+                                       to_degrees(2 * sinograms->bin / side)};
+    for (int k = 0; k < AXIS_NUMBERS; k++) {
+        double step = step_along(&totals, ways[k], &fit->deviation[k]);
+        for (int l = 0; l < AXIS_NUMBERS; l++)
+            trial->axis.value[l] += clamp_double(step, -cell[k], cell[k]) * ways[k][l];
+        cells = fmax(cells, (fabs(step) - fit->deviation[k] / 8) / cell[k]);
+    }
+    return cells;
 }
 
 void fit_axis(const struct trial *start, bool free_roll, int steps, struct axis_fit *fit) {
     struct trial trial = *start;
-    const struct sinograms *sinograms = trial.sinograms;
-    // What moves the image by one cell, about as far as a derivative holds.
-    double side = (double)max_i64(trial.scan->views->shape.rows, trial.scan->views->shape.columns);
-    const double cell[AXIS_NUMBERS] = {stored_column(&trial, 1) - stored_column(&trial, 0),
-                                       to_degrees(2 * sinograms->bin / side), sinograms->bin};
-    bool bowed = !trial.order->closed && sinograms->band_count > 2;
-    fit->column_per_roll = 0;
-    double cells = 1;
-    for (; steps > 0 && cells > SETTLED_CELLS; steps--) {
-        compare_opposites(&trial, bowed ? AXIS_NUMBERS : 1 + free_roll, &fit->comparison);
-        struct equations equations = weigh_blocks(&fit->comparison, sinograms);
-        restrain_bow(&trial, &equations);
-        bool is_free[AXIS_NUMBERS] = {true, free_roll, bowed};
-        double inverse[AXIS_NUMBERS][AXIS_NUMBERS];
-        bool solvable = invert(&equations, is_free, inverse);
-        cells = 0;
-        for (int k = 0; k < AXIS_NUMBERS; k++) {
-            fit->deviation[k] = INFINITY;
-            if (!solvable || !is_free[k])
-                continue;
-            double step = step_of(&equations, inverse[k], k, &fit->deviation[k]);
-            trial.axis.value[k] += clamp_double(step, -cell[k], cell[k]);
-            cells = fmax(cells, (fabs(step) - fit->deviation[k] / 8) / cell[k]);
-        }
-        if (solvable && is_free[AXIS_ROLL])
-            fit->column_per_roll = inverse[AXIS_COLUMN][AXIS_ROLL] / inverse[AXIS_ROLL][AXIS_ROLL];
+    for (double cells = 1; steps > 0 && cells > SETTLED_CELLS; steps--) {
+        compare_opposites(&trial, true, &fit->comparison);
+        cells = take_step(&trial, free_roll, fit);
     }
     fit->axis = trial.axis;
 }

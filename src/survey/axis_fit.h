@@ -6,9 +6,10 @@
 
 struct axis_fit {
     struct axis axis;
-    double deviation[AXIS_NUMBERS]; // standard errors; infinite for what the data does not show
-    double column_per_roll;         // how the best column follows a roll that is held elsewhere
-    struct comparison comparison;   // at the last step
+    // Standard errors, the column's for a roll that is held; infinite if the data shows nothing.
+    double deviation[AXIS_NUMBERS];
+    double column_per_roll;       // how the best column follows a roll that is held elsewhere
+    struct comparison comparison; // at the last step
 };
 
 // Tries every column that leaves an overlap, at the trial's roll.

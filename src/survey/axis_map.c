@@ -6,7 +6,7 @@ struct axis stated_axis(const struct scan *scan) {
     const struct settings *settings = &scan->settings;
     struct selection whole = whole_selection(settings, scan->selection.stored);
     return (struct axis){
-        {circular_scan_of(settings, &whole).axis_column, settings->roll_deg.value, 0}};
+        {circular_scan_of(settings, &whole).axis_column, settings->roll_deg.value}};
 }
 
 struct axis_map axis_map_of(const struct scan *scan, struct axis axis) {

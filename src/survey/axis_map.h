@@ -6,10 +6,8 @@
 #include "io/scan.h"
 #include "math/vector.h"
 
-// The values of --axis-column and --roll, and a *bow* in pixels. In a short scan the cone angle
-// makes the axis seem to bend alike above and below the source's plane. Fitting that keeps it out
-// of the other two; it is no part of the geometry.
-enum { AXIS_COLUMN, AXIS_ROLL, AXIS_BOW, AXIS_NUMBERS };
+// The values of --axis-column and --roll.
+enum { AXIS_COLUMN, AXIS_ROLL, AXIS_NUMBERS };
 struct axis {
     double value[AXIS_NUMBERS];
 };

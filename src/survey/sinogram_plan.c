@@ -1,4 +1,4 @@
-// Which views and bands the alignment search reads.
+// Which views and rows the alignment search reads, and where its bands lie.
 #include "base/memory.h"
 #include "geometry/pose.h"
 #include "survey/quantile.h"
@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-static const double WIDEST_GAP_DEG = 24;
+static const double WIDEST_GAP_DEG = 24, LEAST_HALF_ROWS = 3;
 
 struct placed_view {
     double angle_rad;
@@ -37,7 +37,8 @@ struct view_order order_views(const struct sinograms *sinograms, double stretch)
         order.angle_rad[i] = sorted[i].angle_rad;
         gaps[i] = (float)gap_after(sorted, order.count, i);
     }
-    order.widest_gap_rad = fmin(2.5 * quantile(gaps, order.count, 0.8), to_radians(WIDEST_GAP_DEG));
+    order.usual_gap_rad = quantile(gaps, order.count, 0.8);
+    order.widest_gap_rad = fmin(2.5 * order.usual_gap_rad, to_radians(WIDEST_GAP_DEG));
     order.closed = quantile(gaps, order.count, 1) <= order.widest_gap_rad;
     return order;
 }
@@ -92,7 +93,6 @@ static bool choose_views(const struct scan *scan, struct sinograms *sinograms,
 static void measure_detail(const struct thumbnails *thumbnails, const struct correction *correction,
                            double *detail) {
     for (int profile = 0; profile < thumbnails->profiles; profile++) {
-
         for (int i = 0; i < thumbnails->count; i++) {
             float p[MAX_CELLS];
             profile_integrals(correction, thumbnails->signal[i][profile], thumbnails->cells, 1, p);
@@ -102,101 +102,59 @@ static void measure_detail(const struct thumbnails *thumbnails, const struct cor
     }
 }
 
-// The profiles from the first to the last that show something.
-static struct range shown_profiles(const double *detail, int profiles) {
-    double most = 0;
+// The rows of the profiles from the first to the last that show something, and of one more at each
+// end, so that the sample's top and bottom lie inside the bands.
+static struct range shown_rows(const struct surveyor *surveyor,
+                               const struct thumbnails *thumbnails) {
+    double detail[MAX_PROFILES] = {0}, most = 0;
+    measure_detail(thumbnails, &surveyor->survey->correction, detail);
+    int profiles = thumbnails->profiles, first = 0, last = profiles - 1;
     for (int profile = 0; profile < profiles; profile++)
         most = fmax(most, detail[profile]);
-    int first = 0, last = profiles - 1;
     while (first < last && detail[first] < most / 50)
         first++;
     while (first < last && detail[last] < most / 50)
         last--;
-    return (struct range){first, last - first + 1};
+    int64_t rows = surveyor->scan->views->shape.rows;
+    int64_t top = even_part(rows, profiles, max_i64(first - 1, 0)).first;
+    int64_t end = range_end(even_part(rows, profiles, min_i64(last + 1, profiles - 1)));
+    return (struct range){top, end - top};
 }
 
-static int64_t most_detailed(const double *detail, struct range profiles) {
-    int64_t best = profiles.first;
-    for (int64_t profile = best; profile < range_end(profiles); profile++)
-        best = detail[profile] > detail[best] ? profile : best;
-    return best;
-}
-
-static double most_detailed_row(const double *detail, const struct thumbnails *thumbnails,
-                                struct range profiles, int64_t rows) {
-    struct range held = even_part(rows, thumbnails->profiles, most_detailed(detail, profiles));
-    return (double)held.first + (double)(held.count - 1) / 2;
-}
-
-// Whether a row lies in or beside these profiles, and shows nearly as much as the best of them.
-static bool is_detailed(const double *detail, const struct thumbnails *thumbnails,
-                        struct range profiles, int64_t rows, double row) {
-    if (row < 0 || row > (double)(rows - 1))
-        return false;
-    int64_t profile = (int64_t)((row + 0.5) * thumbnails->profiles / (double)rows);
-    return profile >= profiles.first - 1 && profile <= range_end(profiles) &&
-           detail[profile] >= detail[most_detailed(detail, profiles)] / 2;
-}
-
-static void add_band(struct sinograms *sinograms, const struct scan *scan, double row,
-                     int64_t half_rows) {
-    double principal_row = circular_scan_of(&scan->settings, &scan->selection).principal_point[1];
-    sinograms->bands[sinograms->band_count++] = (struct sinogram_band){
-        .along = (row - principal_row) * pixel_tangent(scan, 1), .half_rows = (int)half_rows};
-}
-
-// Opposite rays coincide only in the source's plane, so that always gets a band. Others are
-// thicker, as the two rays pass through the sample at slightly different heights.
-static void choose_bands(const struct surveyor *surveyor, const struct thumbnails *thumbnails,
-                         struct sinograms *sinograms) {
-    const struct scan *scan = surveyor->scan;
-    int64_t rows = scan->views->shape.rows;
-    int thin = clamp_int((int)(rows / 32), 2, 8), thick = clamp_int((int)(rows / 12), 2, 16);
-    double middle = circular_scan_of(&scan->settings, &scan->selection).principal_point[1];
-    bool has_middle = middle >= -0.5 && middle <= (double)rows - 0.5;
-    if (has_middle)
-        add_band(sinograms, scan, middle, thin);
-
-    double detail[MAX_PROFILES] = {0};
-    measure_detail(thumbnails, &surveyor->survey->correction, detail);
-    struct range shown = shown_profiles(detail, thumbnails->profiles);
-    int64_t zones = min_i64(shown.count, MAX_BANDS - 1);
-    double inset = fmin(thick, (double)(rows - 1) / 2), chosen[MAX_BANDS] = {0};
-    for (int64_t zone = 0; zone < zones; zone++) {
-        struct range part = even_part(shown.count, zones, zone);
-        part.first += shown.first;
-        // Bands at the same height above and below are spoilt alike, which leaves the roll alone.
-        double row = 2 * zone < zones ? -1 : 2 * middle - chosen[zones - 1 - zone];
-        if (!is_detailed(detail, thumbnails, part, rows, row))
-            row = most_detailed_row(detail, thumbnails, part, rows);
-        chosen[zone] = clamp_double(row, inset, (double)(rows - 1) - inset);
-        bool repeated = zone > 0 && chosen[zone] == chosen[zone - 1];
-        if (!repeated && (!has_middle || fabs(chosen[zone] - middle) > thin))
-            add_band(sinograms, scan, chosen[zone], thick);
+// Each band reaches to the middle of the next. Opposite rays coincide only in the source's plane,
+// so the bands are counted from there if the rows hold it.
+static void choose_bands(const struct scan *scan, struct range rows, struct sinograms *sinograms) {
+    double half = fmax((double)rows.count / (MAX_BANDS + 1), LEAST_HALF_ROWS);
+    double plane = circular_scan_of(&scan->settings, &scan->selection).principal_point[1];
+    double middle = (double)rows.first + (double)(rows.count - 1) / 2;
+    double reach = fmax((double)rows.count / 2 - 0.8 * half, 0.5);
+    double nearest = clamp_double(plane, middle - reach, middle + reach);
+    sinograms->half_rows = half;
+    for (int i = 0; i <= 2 * MAX_BANDS && sinograms->band_count < MAX_BANDS; i++) {
+        int away = i % 2 ? (i + 1) / 2 : -i / 2;
+        double row = nearest + away * half;
+        if (i == 0 || fabs(row - middle) <= reach)
+            sinograms->bands[sinograms->band_count++].along =
+                (row - plane) * pixel_tangent(scan, 1);
     }
 }
 
-static void relate_bands(struct sinograms *sinograms) {
-    struct sinogram_band *bands = sinograms->bands;
-    double highest = DBL_MIN;
-    for (int b = 0; b < sinograms->band_count; b++)
-        highest = fmax(highest, fabs(bands[b].along));
-    for (int b = 0; b < sinograms->band_count; b++) {
-        bands[b].bow = pow(bands[b].along / highest, 2);
-        while (fabs(bands[bands[b].level].bow - bands[b].bow) > 1e-9)
-            bands[b].level++;
-    }
-}
-
-bool sinograms_plan(struct surveyor *surveyor, struct sinograms *sinograms, struct error *error) {
+bool sinograms_plan(struct surveyor *surveyor, struct sinograms *sinograms, struct strips *strips,
+                    struct error *error) {
     int64_t columns = surveyor->scan->views->shape.columns;
     *sinograms = (struct sinograms){.bin = (int)divide_up(columns, MAX_LINE_CELLS)};
     sinograms->cells = (int)(columns / sinograms->bin);
     const struct thumbnails *thumbnails = spread_thumbnails(surveyor, error);
-    if (!thumbnails)
+    if (!thumbnails || !choose_views(surveyor->scan, sinograms, error))
         return false;
     sinograms->contrast = thumbnails_scale(thumbnails, &surveyor->survey->correction).contrast;
-    choose_bands(surveyor, thumbnails, sinograms);
-    relate_bands(sinograms);
-    return choose_views(surveyor->scan, sinograms, error);
+    struct range rows = shown_rows(surveyor, thumbnails);
+    choose_bands(surveyor->scan, rows, sinograms);
+    *strips = (struct strips){.count = (int)min_i64(rows.count, MAX_STRIPS),
+                              .view_count = sinograms->view_count,
+                              .cells = sinograms->cells,
+                              .bin = sinograms->bin,
+                              .rows = rows,
+                              .views = sinograms->views};
+    return true;
 }

@@ -5,20 +5,25 @@
 
 #include <string.h>
 
-// The half-width, in cells, of the triangle that smooths a line. It keeps interpolated noise from
-// pulling the axis to half-pixels.
-enum { SMOOTHING_CELLS = 2 };
+enum { LINE_KINDS = 3 }; // values, tilts and cones
+
+static const double NUDGE_DEG = 0.01;
+
+// Over a shorter angle, the change from view to view would be mostly noise.
+static const double LEAST_SPAN_DEG = 1.2;
 
 static int64_t stored_bytes(const struct sinograms *sinograms) {
-    return max_i64(2 * line_start(sinograms, sinograms->band_count, 0), 1) * (int64_t)sizeof(float);
+    return LINE_KINDS * line_start(sinograms, sinograms->band_count, 0) * (int64_t)sizeof(float);
 }
 
 static bool reserve(struct sinograms *sinograms, struct error *error) {
     if (!sinograms->values)
         sinograms->values = allocate_pages(stored_bytes(sinograms), error);
-    if (sinograms->values)
-        sinograms->slopes = sinograms->values + line_start(sinograms, sinograms->band_count, 0);
-    return sinograms->values != NULL;
+    if (!sinograms->values)
+        return false;
+    sinograms->tilts = sinograms->values + line_start(sinograms, sinograms->band_count, 0);
+    sinograms->cones = sinograms->tilts + line_start(sinograms, sinograms->band_count, 0);
+    return true;
 }
 
 void sinograms_free(struct sinograms *sinograms) {
@@ -27,205 +32,197 @@ void sinograms_free(struct sinograms *sinograms) {
     sinograms->values = NULL;
 }
 
-// Past its ends a line is point-mirrored, which keeps its slope.
-static inline float continued(const float *line, int length, int place) {
-    if (place >= 0 && place < length)
-        return line[place];
-    int end = place < 0 ? 0 : length - 1;
-    return 2 * line[end] - line[clamp_int(2 * end - place, 0, length - 1)];
+static struct sinogram_band placed_band(const struct scan *scan, struct axis axis, double along) {
+    struct axis_map map = axis_map_of(scan, axis);
+    struct pixel pivot = axis_map_pixel(&map, 0, along);
+    struct pixel beside = axis_map_pixel(&map, pixel_tangent(scan, 0), along);
+    struct pixel below = axis_map_pixel(&map, 0, along + pixel_tangent(scan, 1));
+    return (struct sinogram_band){.along = along,
+                                  .pivot = pivot,
+                                  .row_step =
+                                      (beside.row - pivot.row) / (beside.column - pivot.column),
+                                  .lean = (below.column - pivot.column) / (below.row - pivot.row)};
 }
 
-// Smooths the line, moved by `shift` places, into cells of `bin` places.
-static void reduce_line(const float *line, int length, int bin, double shift, float *cells) {
-    int half = SMOOTHING_CELLS * bin;
-    double middle = (bin - 1) / 2.0 - clamp_double(shift, -length, length);
-    int below = (int)floor(middle);
-    float fraction = (float)(middle - below), scale = 1 / (float)(half * half);
-    memset(cells, 0, (size_t)(length / bin) * sizeof *cells);
-    for (int tap = 1 - half; tap <= half; tap++) {
-        float weight = scale * ((float)half - fabsf((float)tap - fraction));
-        for (int cell = 0; cell < length / bin; cell++)
-            cells[cell] += weight * continued(line, length, cell * bin + below + tap);
-    }
-}
-
-// In selected pixels.
-static struct pixel view_shift(const struct scan *scan, int64_t view) {
-    if (!scan->trajectory.shifts_px)
-        return (struct pixel){0, 0};
-    const struct selection *selection = &scan->selection;
-    const double *stored = scan->trajectory.shifts_px[stored_view(selection, view)];
-    double shift[2] = {stored[0] / (double)selection->bin_columns,
-                       stored[1] / (double)selection->bin_rows};
-    return (struct pixel){shift[selection->transposed], shift[!selection->transposed]};
-}
-
-// The band as it lies in a shifted view.
-static struct sinogram_band shifted_band(struct sinogram_band band, struct pixel shift,
-                                         int64_t rows) {
-    band.first_row += band.row_step * shift.column - shift.row;
-    band.first_row = clamp_double(band.first_row, -(double)rows, 2 * (double)rows);
-    return band;
-}
-
-// The rows under its window, which may lie past the image.
-static struct range band_rows(const struct sinogram_band *band, int64_t columns) {
-    double last_row = band->first_row + band->row_step * (double)(columns - 1);
-    int64_t first = (int64_t)floor(fmin(band->first_row, last_row) - 0.5) - band->half_rows + 1;
-    int64_t last = (int64_t)ceil(fmax(band->first_row, last_row) + 0.5) + band->half_rows - 1;
-    return (struct range){first, last - first + 1};
-}
-
-static int64_t nearest_row(const struct sampler *sampler, int64_t row) {
-    return min_i64(max_i64(row, 0), sampler->rows - 1);
-}
-
-static inline float triangle(float distance, float half) {
-    float inside = half - fabsf(distance);
-    return 0.5f * (inside + fabsf(inside));
-}
-
-// Averages the band's rows under a triangle half a row above its middle and under one half a row
-// below. Their mean goes to the workspace's first row and their difference to its second. A
-// triangle's weights have a fixed sum and no first moment, wherever it falls between two rows.
-static bool average_band(struct cursor *cursor, int64_t view, const struct sinogram_band *band,
-                         struct error *error) {
-    const struct sampler *sampler = cursor->sampler;
-    int columns = (int)sampler->columns;
-    struct range rows = band_rows(band, columns), wanted = {0, sampler->rows};
-    if (!sampler->views->whole_images || sampler->piece_rows < sampler->rows) {
-        wanted.first = nearest_row(sampler, rows.first);
-        wanted.count = nearest_row(sampler, range_end(rows) - 1) - wanted.first + 1;
-    }
-    float half = (float)band->half_rows, step = (float)band->row_step;
-    float scale = 1 / (half * half);
-    float *values = cursor->workspace, *slopes = values + columns, *moments = slopes + columns;
-    memset(values, 0, 3 * (size_t)columns * sizeof *values);
-    for (int64_t row = rows.first; row < range_end(rows); row++) {
-        const float *signal = signal_row(cursor, view, nearest_row(sampler, row), wanted, error);
-        if (!signal)
-            return false;
-        float first = (float)((double)row - band->first_row);
-#pragma omp simd
-        for (int column = 0; column < columns; column++) {
-            float distance = first - step * (float)column, part = scale * signal[column];
-            float lower = triangle(distance - 0.5f, half), upper = triangle(distance + 0.5f, half);
-            values[column] += 0.5f * (lower + upper) * part;
-            moments[column] += 0.5f * (lower + upper) * part * distance;
-            slopes[column] += (lower - upper) * part;
-        }
-    }
-    // The average ran down the columns. To first order this turns it to run along the axis.
-    for (int column = 1; column + 1 < columns; column++)
-        values[column] += (float)band->lean * 0.5f * (moments[column + 1] - moments[column - 1]);
-    return true;
-}
-
-struct reading {
-    const struct surveyor *surveyor;
+struct forming {
+    const struct scan *scan;
+    const struct strips *strips;
     struct sinograms *sinograms;
+    struct view_order order;
 };
 
-static bool read_view(void *context, int64_t index, struct cursor *cursor, struct error *error) {
-    const struct reading *reading = context;
-    const struct survey *survey = reading->surveyor->survey;
-    const struct correction *correction = &survey->correction;
-    struct sinograms *sinograms = reading->sinograms;
-    int64_t view = sinograms->views[index];
-    int columns = correction->columns;
-    struct pixel shift = view_shift(reading->surveyor->scan, view);
-    float *values = cursor->workspace, *slopes = values + columns;
-    for (int b = 0; b < sinograms->band_count; b++) {
-        struct sinogram_band band = shifted_band(sinograms->bands[b], shift, correction->rows);
-        if (!average_band(cursor, view, &band, error))
-            return false;
-        for (int column = 0; correction->intensities && column < columns; column++) {
-            slopes[column] = values[column] > 0 ? -slopes[column] / values[column] : 0;
-            values[column] = signal_integral(correction, values[column], survey->view_gains[view]);
-        }
-        int64_t start = line_start(sinograms, b, (int)index);
-        reduce_line(values, columns, sinograms->bin, shift.column, sinograms->values + start);
-        reduce_line(slopes, columns, sinograms->bin, shift.column, sinograms->slopes + start);
-    }
-    return true;
+// The window (1 - x^2)^2 at a distance from the band's middle, scaled to an integral of 1.
+struct window {
+    double rows;     // the distance, no further than the window reaches
+    double weight;   // per row
+    double integral; // from the middle
+};
+
+static struct window window_at(double rows, double half_rows) {
+    double x = clamp_double(rows / half_rows, -1, 1), square = x * x;
+    return (struct window){x * half_rows, 15.0 / 16 * (1 - square) * (1 - square) / half_rows,
+                           x * (15 - square * (10 - 3 * square)) / 16};
 }
 
-// Each view counts by its share of the turn.
-static void average_views(const struct sinograms *sinograms, int band, float *lines) {
-    struct view_order order = order_views(sinograms, 1);
-    float *mean = lines + line_start(sinograms, band, sinograms->view_count);
-    memset(mean, 0, (size_t)sinograms->cells * sizeof *mean);
-    for (int place = 0; place < order.count; place++) {
-        const float *line = lines + line_start(sinograms, band, order.sampled[place]);
-        double span_rad = gap_after_rad(&order, place) +
-                          gap_after_rad(&order, (place + order.count - 1) % order.count);
-        float share = order.closed ? (float)(span_rad / (4 * PI)) : 1 / (float)order.count;
+// What one strip adds to each cell of a band's lines. A tilt also takes from its gradient.
+struct strip_weights {
+    int first, end; // the cells that it adds to
+    double shift_cells;
+    float value[MAX_LINE_CELLS], cone[MAX_LINE_CELLS];
+    float tilt[MAX_LINE_CELLS], tilt_by_gradient[MAX_LINE_CELLS];
+};
+
+// The first and last strips stand for the rows beyond them too. `turned` is a nudge further rolled.
+static void weigh_strip(const struct forming *job, const struct sinogram_band *band,
+                        const struct sinogram_band *turned, int strip,
+                        struct strip_weights *weights) {
+    const struct sinograms *sinograms = job->sinograms;
+    struct range rows = strip_rows(job->strips, strip);
+    double first_row = (double)rows.first - 0.5 - band->pivot.row, height = (double)rows.count;
+    double top = strip > 0 ? first_row : -INFINITY;
+    double bottom = strip + 1 < job->strips->count ? first_row + height : INFINITY;
+    double from_plane = band->along / pixel_tangent(job->scan, 1);
+    double slant = band->along * band->along; // undoes the longer path of a sloping ray
+    weights->shift_cells = band->lean * (first_row + height / 2) / sinograms->bin;
+    weights->first = sinograms->cells;
+    weights->end = 0;
+    for (int cell = 0; cell < sinograms->cells; cell++) {
+        double columns = (cell - cell_of_column(sinograms, band->pivot.column)) * sinograms->bin /
+                         (1 - band->lean * band->row_step);
+        struct window a = window_at(top - band->row_step * columns, sinograms->half_rows);
+        struct window b = window_at(bottom - band->row_step * columns, sinograms->half_rows);
+        double share = b.integral - a.integral;
+        weights->value[cell] = (float)share;
+        weights->cone[cell] = (float)((from_plane + b.rows) * b.weight -
+                                      (from_plane + a.rows) * a.weight + share * slant);
+        weights->tilt[cell] = (float)((a.weight - b.weight) * columns *
+                                      (turned->row_step - band->row_step) / NUDGE_DEG);
+        weights->tilt_by_gradient[cell] = (float)(share * (a.rows + b.rows) / 2 / sinograms->bin *
+                                                  (turned->lean - band->lean) / NUDGE_DEG);
+        if (share > 0) {
+            weights->first = cell < weights->first ? cell : weights->first;
+            weights->end = cell + 1;
+        }
+    }
+}
+
+static void add_strip(const struct sinograms *sinograms, const struct strip_weights *weights,
+                      const float *strip, int64_t start) {
+    int cells = sinograms->cells, first = weights->first, end = weights->end;
+    int whole = (int)floor(clamp_double(weights->shift_cells, -cells, cells));
+    float fraction = (float)(weights->shift_cells - floor(weights->shift_cells));
+    float moved[MAX_LINE_CELLS + 3]; // from the cell before the first
+    int inside = clamp_int(1 - whole, 0, cells + 3);
+    int outside = clamp_int(cells + 1 - whole, inside, cells + 3);
+    for (int i = 0; i < inside; i++)
+        moved[i] = strip[0];
+    if (outside > inside)
+        memcpy(moved + inside, strip + (inside + whole - 1),
+               (size_t)(outside - inside) * sizeof *strip);
+    for (int i = outside; i < cells + 3; i++)
+        moved[i] = strip[cells - 1];
+    float *values = sinograms->values + start, *tilts = sinograms->tilts + start;
+    float *cones = sinograms->cones + start;
 #pragma omp simd
-        for (int cell = 0; cell < sinograms->cells; cell++)
+    for (int cell = first; cell < end; cell++) {
+        struct on_line seen = look_between(moved + cell + 1, fraction);
+        values[cell] += weights->value[cell] * seen.value;
+        cones[cell] += weights->cone[cell] * seen.value;
+        tilts[cell] +=
+            weights->tilt[cell] * seen.value + weights->tilt_by_gradient[cell] * seen.gradient;
+    }
+}
+
+// The place LEAST_SPAN_DEG before or after this one, or the last before a gap. Adds to the span.
+static int place_beside(const struct view_order *order, int place, int step, double *span_rad) {
+    double covered_rad = 0;
+    while (covered_rad < to_radians(LEAST_SPAN_DEG)) {
+        int next = (place + step + order->count) % order->count;
+        double gap_rad = gap_after_rad(order, step > 0 ? place : next);
+        if (gap_rad > order->widest_gap_rad)
+            break;
+        covered_rad += gap_rad;
+        place = next;
+    }
+    *span_rad += covered_rad;
+    return place;
+}
+
+// Replaces each line by its change per radian.
+static void differentiate_views(const struct view_order *order, int cells, float *lines) {
+    int before[MAX_SAMPLED], after[MAX_SAMPLED];
+    float per_rad[MAX_SAMPLED], track[MAX_SAMPLED];
+    for (int place = 0; place < order->count; place++) {
+        int view = order->sampled[place];
+        double span_rad = 0;
+        before[view] = order->sampled[place_beside(order, place, -1, &span_rad)];
+        after[view] = order->sampled[place_beside(order, place, 1, &span_rad)];
+        per_rad[view] = span_rad > 0 ? (float)(1 / span_rad) : 0;
+    }
+    for (int cell = 0; cell < cells; cell++) {
+        for (int view = 0; view < order->count; view++)
+            track[view] = lines[view * cells + cell];
+        for (int view = 0; view < order->count; view++)
+            lines[view * cells + cell] = (track[after[view]] - track[before[view]]) * per_rad[view];
+    }
+}
+
+// Into the line after them. Each view counts by its share of the turn.
+static void average_views(const struct view_order *order, int64_t cells, float *lines) {
+    float *mean = lines + order->count * cells;
+    for (int place = 0; place < order->count; place++) {
+        const float *line = lines + order->sampled[place] * cells;
+        double span_rad = gap_after_rad(order, place) +
+                          gap_after_rad(order, (place + order->count - 1) % order->count);
+        float share = order->closed ? (float)(span_rad / (4 * PI)) : 1 / (float)order->count;
+#pragma omp simd
+        for (int64_t cell = 0; cell < cells; cell++)
             mean[cell] += share * line[cell];
     }
 }
 
-// Noise in the slopes would hold a fit back at the roll that was read. Scaling them by the share
-// that is not noise undoes that; it is the share that they have in common with the next view, or
-// with the nearest cell that was smoothed apart from them.
-static void shrink_slopes(const struct sinograms *sinograms, int band) {
-    enum { APART = 2 * SMOOTHING_CELLS };
-    static const double LIKENESS = 0.85; // what even clean slopes reach
-    float *slopes = sinograms->slopes + line_start(sinograms, band, 0);
-    int64_t cells = sinograms->cells, count = cells * sinograms->view_count;
-    double squares = DBL_MIN, with_view = 0, with_cell = 0;
-#pragma omp simd reduction(+ : squares, with_view, with_cell)
-    for (int64_t i = 0; i < count - cells; i++) {
-        squares += (double)slopes[i] * slopes[i];
-        with_view += (double)slopes[i] * slopes[i + cells];
-        with_cell += (double)slopes[i] * slopes[i + APART];
-    }
-    float share = (float)clamp_double(fmax(with_view, with_cell) / squares / LIKENESS, 0, 1);
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++)
-        slopes[i] *= share;
-}
-
-static bool finish_band(void *context, int64_t band, int worker, struct error *error) {
+static bool form_band(void *context, int64_t index, int worker, struct error *error) {
     (void)worker;
     (void)error;
-    const struct sinograms *sinograms = context;
-    average_views(sinograms, (int)band, sinograms->values);
-    average_views(sinograms, (int)band, sinograms->slopes);
-    shrink_slopes(sinograms, (int)band);
+    const struct forming *job = context;
+    const struct sinograms *sinograms = job->sinograms;
+    int band = (int)index;
+    int64_t start = line_start(sinograms, band, 0);
+    for (int kind = 0; kind < LINE_KINDS; kind++)
+        memset(sinograms->values + line_start(sinograms, kind * sinograms->band_count + band, 0), 0,
+               (size_t)line_start(sinograms, 1, 0) * sizeof(float));
+    struct axis nudged = sinograms->axis;
+    nudged.value[AXIS_ROLL] += NUDGE_DEG;
+    struct sinogram_band turned = placed_band(job->scan, nudged, sinograms->bands[band].along);
+    for (int strip = 0; strip < job->strips->count; strip++) {
+        struct strip_weights weights;
+        weigh_strip(job, &sinograms->bands[band], &turned, strip, &weights);
+        for (int view = 0; weights.first < weights.end && view < sinograms->view_count; view++)
+            add_strip(sinograms, &weights, strip_line(job->strips, view, strip),
+                      line_start(sinograms, band, view));
+    }
+    differentiate_views(&job->order, sinograms->cells, sinograms->cones + start);
+    average_views(&job->order, sinograms->cells, sinograms->values + start);
     return true;
 }
 
-bool sinograms_read(const struct surveyor *surveyor, struct axis axis, struct sinograms *sinograms,
-                    struct error *error) {
-    const struct scan *scan = surveyor->scan;
-    struct axis_map map = axis_map_of(scan, axis);
-    for (int b = 0; b < sinograms->band_count; b++) {
-        struct sinogram_band *band = &sinograms->bands[b];
-        struct pixel on_axis = axis_map_pixel(&map, 0, band->along);
-        struct pixel beside = axis_map_pixel(&map, pixel_tangent(scan, 0), band->along);
-        struct pixel below = axis_map_pixel(&map, 0, band->along + pixel_tangent(scan, 1));
-        band->lean = (below.column - on_axis.column) / (below.row - on_axis.row);
-        band->row_step = (beside.row - on_axis.row) / (beside.column - on_axis.column);
-        band->first_row = on_axis.row - band->row_step * on_axis.column;
-    }
-    double most_shift = 0;
-    for (int i = 0; i < sinograms->view_count; i++)
-        most_shift = fmax(most_shift, fabs(view_shift(scan, sinograms->views[i]).column));
-    sinograms->margin = 1 + most_shift / sinograms->bin;
-    struct reading reading = {surveyor, sinograms};
-    return reserve(sinograms, error) &&
-           sampler_for(&surveyor->sampler, sinograms->view_count, read_view, &reading, error) &&
-           parallel_for(surveyor->sampler.threads, sinograms->band_count, finish_band, sinograms,
-                        error);
+bool sinograms_form(const struct scan *scan, const struct strips *strips, struct axis axis,
+                    struct sinograms *sinograms, struct error *error) {
+    sinograms->axis = axis;
+    for (int b = 0; b < sinograms->band_count; b++)
+        sinograms->bands[b] = placed_band(scan, axis, sinograms->bands[b].along);
+    sinograms->margin = 1 + strips->most_shift_cells +
+                        fabs(sinograms->bands[0].lean) * sinograms->half_rows / sinograms->bin;
+    struct forming job = {scan, strips, sinograms, order_views(sinograms, 1)};
+    return reserve(sinograms, error) && parallel_for((int)scan->settings.threads.value,
+                                                     sinograms->band_count, form_band, &job, error);
 }
 
 struct coarsening {
     const struct sinograms *fine, *coarse;
 };
 
-// The slopes follow the values, as if they were more bands.
+// The tilts and cones follow the values, as if they were more bands.
 static bool coarsen_band(void *context, int64_t band, int worker, struct error *error) {
     (void)worker;
     (void)error;
@@ -246,5 +243,5 @@ bool sinograms_coarsened(const struct sinograms *fine, int factor, int threads,
     coarse->margin = 1 + (fine->margin - 1) / factor;
     struct coarsening job = {fine, coarse};
     return reserve(coarse, error) &&
-           parallel_for(threads, 2L * fine->band_count, coarsen_band, &job, error);
+           parallel_for(threads, (int64_t)LINE_KINDS * fine->band_count, coarsen_band, &job, error);
 }

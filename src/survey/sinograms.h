@@ -1,21 +1,19 @@
-// What the alignment search reads: a few bands of rows, square to the axis, from up to MAX_SAMPLED
-// views. Each band is averaged into one line of smoothed line integrals, with any per-view shifts
-// undone.
+// What the alignment search compares: overlapping bands, square to the axis, each averaged from the
+// strips under a smooth window into one line for each sampled view.
 #ifndef FDK_SURVEY_SINOGRAMS_H
 #define FDK_SURVEY_SINOGRAMS_H
 
 #include "survey/axis_map.h"
-#include "survey/steps.h"
+#include "survey/strips.h"
 
-enum { MAX_BANDS = 7, MAX_SAMPLED = 192, MAX_LINE_CELLS = 512 };
+enum { MAX_BANDS = 11 };
 
+// Its line is sheared so that the axis stands upright in it; see cell_in_band().
 struct sinogram_band {
-    double along;               // see struct axis_map
-    double bow;                 // the share of the axis's bow that it sees
-    int level;                  // the first band at this distance from the source's plane
-    int half_rows;              // of its triangular window
-    double first_row, row_step; // its middle at column 0, and per column
-    double lean;                // of the axis, in columns per row
+    double along;       // see struct axis_map
+    struct pixel pivot; // where its middle crosses the axis
+    double row_step;    // of its middle, per column
+    double lean;        // of the axis, in columns per row
 };
 
 // The sampled views in the order of their angles, for a clockwise scan.
@@ -23,27 +21,33 @@ struct view_order {
     int count;
     int sampled[MAX_SAMPLED];      // a place in `views`
     double angle_rad[MAX_SAMPLED]; // rising, within one turn
-    double widest_gap_rad;         // across which views may be interpolated
-    bool closed;                   // no gap is wider
+    double usual_gap_rad;
+    double widest_gap_rad; // across which views may be interpolated
+    bool closed;           // no gap is wider
 };
 
 struct sinograms {
     int band_count, view_count, cells;
-    struct sinogram_band bands[MAX_BANDS];
+    struct sinogram_band bands[MAX_BANDS]; // the first is nearest to the source's plane
+    double half_rows;                      // of each band's window
+    struct axis axis;                      // that the bands are square to
     int64_t views[MAX_SAMPLED];
     double angle_rad[MAX_SAMPLED]; // of each of them, from the first stored view's
     int bin;                       // columns in a cell
     double margin;                 // the cells at each end that are not to be trusted
     float contrast;
-    float *values, *slopes; // by band, view and cell; the slopes are per row
+    float *values; // by band, view and cell, as are the other two
+    float *tilts;  // what a value gains per degree as its band turns about the pivot
+    float *cones;  // dV/db; see pairs.h
 };
 
-// Chooses the views, and bands where the thumbnails show most. Call sinograms_free either way.
-bool sinograms_plan(struct surveyor *surveyor, struct sinograms *sinograms, struct error *error);
-
-// Reads the bands square to this axis. It may be called again.
-bool sinograms_read(const struct surveyor *surveyor, struct axis axis, struct sinograms *sinograms,
+// Chooses the views, and rows where the thumbnails show something.
+bool sinograms_plan(struct surveyor *surveyor, struct sinograms *sinograms, struct strips *strips,
                     struct error *error);
+
+// Forms the bands square to this axis. It may be called again. Call sinograms_free either way.
+bool sinograms_form(const struct scan *scan, const struct strips *strips, struct axis axis,
+                    struct sinograms *sinograms, struct error *error);
 
 // A copy with `factor` cells in one.
 bool sinograms_coarsened(const struct sinograms *fine, int factor, int threads,
@@ -54,7 +58,7 @@ void sinograms_free(struct sinograms *sinograms);
 // The order if the angles were `stretch` times what the settings say.
 struct view_order order_views(const struct sinograms *sinograms, double stretch);
 
-// After its views, each band has their mean, as view `view_count`.
+// After its views, each band has the mean of their values, as view `view_count`.
 static inline int64_t line_start(const struct sinograms *sinograms, int band, int view) {
     return ((int64_t)band * (sinograms->view_count + 1) + view) * sinograms->cells;
 }
@@ -65,8 +69,24 @@ static inline double gap_after_rad(const struct view_order *order, int place) {
                                     : order->angle_rad[0] + 2 * PI - order->angle_rad[place];
 }
 
+struct on_line {
+    float value, gradient; // the second per cell
+};
+
+// A fraction past this cell, which needs one cell before it and two after.
+static inline struct on_line look_between(const float *cell, float fraction) {
+    return (struct on_line){
+        cell[0] + fraction * (cell[1] - cell[0]),
+        0.5f * ((1 - fraction) * (cell[1] - cell[-1]) + fraction * (cell[2] - cell[0]))};
+}
+
 static inline double cell_of_column(const struct sinograms *sinograms, double column) {
     return (column + 0.5) / sinograms->bin - 0.5;
+}
+
+static inline double cell_in_band(const struct sinograms *sinograms,
+                                  const struct sinogram_band *band, struct pixel pixel) {
+    return cell_of_column(sinograms, pixel.column - band->lean * (pixel.row - band->pivot.row));
 }
 
 #endif

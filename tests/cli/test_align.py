@@ -52,6 +52,41 @@ def test_axis_roll_and_direction_are_found_under_noise(fdk, tmp_path, name):
     assert confidences == ["high"] * 3
 
 
+def lumps(seed, radius, height):
+    """An ellipsoid with others inside. Nothing in it is upright, so the cone angle shows."""
+    random = np.random.default_rng(seed)
+    size = np.array([radius, radius, height])
+    body = Ellipsoid(0.6 / radius, random.uniform(-0.08, 0.08, 3) * size, size * (0.9, 0.7, 0.85))
+    inner = [(random.uniform(-0.4, 0.4, 3), random.uniform(0.08, 0.2, 3)) for _ in range(6)]
+    return [body, *(Ellipsoid(body.mu, place * size, radii * size) for place, radii in inner)]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("offset", "angles", "radius"),
+    [(7.3, turn(100, 210), 27), (-32.3, turn(120), 45), (57.6, turn(180), 56)],
+    ids=["short", "half fan", "narrow overlap"],
+)
+def test_the_roll_of_a_rounded_sample_is_found(fdk, tmp_path, offset, angles, radius, seed):
+    direction = ("cw", "ccw")[seed % 2]
+    scan = replace(TALL, angles=angles, axis_column=MIDDLE + offset, roll=0.6, direction=direction)
+    views = noisy(scan.project(lumps(seed, radius, 30)), 1e5)
+    found, _ = align(fdk, *unaligned(tmp_path, scan, views))
+    assert abs(found[0] - scan.axis_column) <= 0.1
+    assert abs(found[1] - scan.roll) <= 0.05
+    assert found[2] == direction
+
+
+@pytest.mark.parametrize("rows", [16, 32])
+def test_noise_in_a_few_rows_is_not_taken_for_a_roll(fdk, tmp_path, rows):
+    for seed in range(8):
+        scan = Scan(rows=rows, angles=SHORT, axis_column=44.2 + seed)
+        views = noisy(scan.project(lumps(seed, 18, 18)[: 1 + 2 * (seed % 2)]), 3e3)
+        (column, roll, _), _ = align(fdk, *unaligned(tmp_path, scan, views))
+        assert abs(column - scan.axis_column) <= 0.1
+        assert roll == 0
+
+
 @pytest.mark.parametrize("offset", [-57.6, 57.6, 0.4])
 def test_one_row_gives_the_axis_up_to_the_detectors_edge(fdk, tmp_path, offset):
     scan = replace(TALL, rows=1, angles=turn(360), axis_column=MIDDLE + offset, direction="ccw")
@@ -155,13 +190,16 @@ def test_the_measured_disc_agrees_with_its_notes(fdk, tmp_path, test_data):
     sinogram = tifffile.imread(test_data / "scans/acrylic-disc/sinogram.tif")
     geometry = ["--sod=410.66", "--sdd=553.74", "--pixel=0.2"]
     arguments = [*write_views(tmp_path, sinogram[:720, None])[:-1], *geometry]
-    fdk("reconstruct", *arguments, "--size=512,512,1", "-o", "out.raw", "--device=cpu")
+    for name, stated in (("found", []), ("published", ["--axis-column=279.5"])):
+        region = ["--size=512,512,1", "--device=cpu"]
+        fdk("reconstruct", *arguments, *stated, *region, "-o", f"{name}.raw")
+    found, published = (read_volume(tmp_path / f"{name}.raw") for name in ("found", "published"))
     reference = tifffile.imread(test_data / "scans/acrylic-disc/reference_slice.tif")
-    volume = read_volume(tmp_path / "out.raw")
-    inside = volume.inside(rod(0, 255 * volume.voxel[0]))[0]
-    assert np.sqrt(np.mean((volume.values[0] - reference)[inside] ** 2)) < 0.0002
+    inside = published.inside(rod(0, 255 * published.voxel[0]))[0]
+    assert np.sqrt(np.mean((published.values[0] - reference)[inside] ** 2)) < 0.0002
+    assert np.std(np.gradient(found.values[0])) > np.std(np.gradient(published.values[0]))
     (column, _, direction), confidences = align(fdk, *arguments, "--axis-column=270")
-    assert abs(column - 279.4) <= 0.1
+    assert abs(column - 279.4) <= 0.05
     assert (direction, confidences) == ("cw", ["high", "none", "high"])
 
 

@@ -1,0 +1,148 @@
+#include "survey/strips.h"
+
+#include "base/memory.h"
+#include "math/logarithm.h"
+#include "survey/axis_map.h"
+
+#include <string.h>
+
+// The half-width, in cells, of the triangle that smooths a line. It keeps interpolated noise from
+// pulling the axis to half-pixels.
+enum { SMOOTHING_CELLS = 2 };
+
+// Past its ends a line is point-mirrored, which keeps its slope.
+static inline float continued(const float *line, int length, int place) {
+    if (place >= 0 && place < length)
+        return line[place];
+    int end = place < 0 ? 0 : length - 1;
+    return 2 * line[end] - line[clamp_int(2 * end - place, 0, length - 1)];
+}
+
+void reduce_line(const float *line, int length, int bin, double shift, float *cells) {
+    int half = SMOOTHING_CELLS * bin, count = length / bin;
+    double middle = (bin - 1) / 2.0 - clamp_double(shift, -length, length);
+    int below = (int)floor(middle);
+    float fraction = (float)(middle - below), scale = 1 / (float)(half * half);
+    int first = clamp_int((half - below) / bin + 1, 0, count);
+    int end = clamp_int((length - half - below) / bin - 1, first, count);
+    memset(cells, 0, (size_t)count * sizeof *cells);
+    for (int tap = 1 - half; tap <= half; tap++) {
+        float weight = scale * ((float)half - fabsf((float)tap - fraction));
+        for (int cell = 0; cell < first; cell++)
+            cells[cell] += weight * continued(line, length, cell * bin + below + tap);
+#pragma omp simd
+        for (int cell = first; cell < end; cell++)
+            cells[cell] += weight * line[cell * bin + below + tap];
+        for (int cell = end; cell < count; cell++)
+            cells[cell] += weight * continued(line, length, cell * bin + below + tap);
+    }
+}
+
+// In selected pixels.
+static struct pixel view_shift(const struct scan *scan, int64_t view) {
+    if (!scan->trajectory.shifts_px)
+        return (struct pixel){0, 0};
+    const struct selection *selection = &scan->selection;
+    const double *stored = scan->trajectory.shifts_px[stored_view(selection, view)];
+    double shift[2] = {stored[0] / (double)selection->bin_columns,
+                       stored[1] / (double)selection->bin_rows};
+    return (struct pixel){shift[selection->transposed], shift[!selection->transposed]};
+}
+
+static int64_t nearest_row(const struct sampler *sampler, int64_t row) {
+    return min_i64(max_i64(row, 0), sampler->rows - 1);
+}
+
+// The rows of the image that move into these.
+static struct range stored_rows(const struct sampler *sampler, struct range rows, double shift) {
+    int64_t first = nearest_row(sampler, rows.first - (int64_t)ceil(shift));
+    int64_t last = nearest_row(sampler, range_end(rows) - 1 - (int64_t)floor(shift));
+    return (struct range){first, last - first + 1};
+}
+
+// Leaves the sum of the rows' signals in the workspace, and how many of them were not blank.
+static bool sum_rows(struct cursor *cursor, int64_t view, struct range rows, double shift,
+                     struct range wanted, float *count, struct error *error) {
+    int64_t columns = cursor->sampler->columns;
+    float *sums = memset(cursor->workspace, 0, (size_t)columns * sizeof *sums);
+    double top = (double)rows.first - shift, bottom = (double)range_end(rows) - shift;
+    *count = 0;
+    for (int64_t row = (int64_t)floor(top); (double)row < bottom; row++) {
+        const float *signal =
+            signal_row(cursor, view, nearest_row(cursor->sampler, row), wanted, error);
+        if (!signal)
+            return false;
+        float share = (float)(fmin((double)row + 1, bottom) - fmax((double)row, top));
+        *count += cursor->blank ? 0 : share;
+#pragma omp simd
+        for (int64_t column = 0; column < columns; column++)
+            sums[column] += share * signal[column];
+    }
+    return true;
+}
+
+static void take_integrals(float *sums, int columns, bool intensities, float factor) {
+    if (intensities) {
+#pragma omp simd
+        for (int column = 0; column < columns; column++)
+            sums[column] = -logarithm(factor * sums[column] + FLT_MIN);
+    } else {
+#pragma omp simd
+        for (int column = 0; column < columns; column++)
+            sums[column] *= factor;
+    }
+}
+
+struct reading {
+    const struct surveyor *surveyor;
+    const struct strips *strips;
+};
+
+static bool read_view(void *context, int64_t index, struct cursor *cursor, struct error *error) {
+    const struct reading *reading = context;
+    const struct survey *survey = reading->surveyor->survey;
+    const struct strips *strips = reading->strips;
+    int64_t view = strips->views[index];
+    int columns = survey->correction.columns, filled = 0;
+    struct pixel shift = view_shift(reading->surveyor->scan, view);
+    shift.row = clamp_double(shift.row, -survey->correction.rows, survey->correction.rows);
+    struct range wanted = stored_rows(cursor->sampler, strips->rows, shift.row);
+    for (int strip = 0; strip < strips->count; strip++) {
+        float count, *line = strip_line(strips, (int)index, strip);
+        if (!sum_rows(cursor, view, strip_rows(strips, strip), shift.row, wanted, &count, error))
+            return false;
+        if (count > 0) {
+            take_integrals(cursor->workspace, columns, survey->correction.intensities,
+                           survey->view_gains[view] / count);
+            reduce_line(cursor->workspace, columns, strips->bin, shift.column, line);
+        }
+        // A blank strip repeats the one before it, or else the first that is not blank.
+        const float *shown = count > 0 ? line : filled > 0 ? line - strips->cells : NULL;
+        for (; shown && filled <= strip; filled++)
+            memmove(strip_line(strips, (int)index, filled), shown,
+                    (size_t)strips->cells * sizeof *line);
+    }
+    return true;
+}
+
+static int64_t stored_bytes(const struct strips *strips) {
+    return (int64_t)strips->view_count * strips->count * strips->cells * (int64_t)sizeof(float);
+}
+
+bool strips_read(const struct surveyor *surveyor, struct strips *strips, struct error *error) {
+    strips->most_shift_cells = 0;
+    for (int i = 0; i < strips->view_count; i++)
+        strips->most_shift_cells =
+            fmax(strips->most_shift_cells,
+                 fabs(view_shift(surveyor->scan, strips->views[i]).column) / strips->bin);
+    strips->values = allocate_pages(stored_bytes(strips), error);
+    struct reading reading = {surveyor, strips};
+    return strips->values &&
+           sampler_for(&surveyor->sampler, strips->view_count, read_view, &reading, error);
+}
+
+void strips_free(struct strips *strips) {
+    if (strips->values)
+        free_pages(strips->values, stored_bytes(strips));
+    strips->values = NULL;
+}

@@ -1,0 +1,35 @@
+// What the alignment search reads: up to MAX_SAMPLED views, each reduced to a few dozen *strips* of
+// rows. A strip is one line of smoothed line integrals, with any per-view shift undone.
+#ifndef FDK_SURVEY_STRIPS_H
+#define FDK_SURVEY_STRIPS_H
+
+#include "survey/steps.h"
+
+enum { MAX_SAMPLED = 192, MAX_STRIPS = 36, MAX_LINE_CELLS = 512 };
+
+struct strips {
+    int count, view_count, cells;
+    int bin;           // columns in a cell
+    struct range rows; // that the strips share out
+    const int64_t *views;
+    double most_shift_cells; // of any view
+    float *values;           // by view, strip and cell
+};
+
+// Fills the last two fields. Call strips_free either way.
+bool strips_read(const struct surveyor *surveyor, struct strips *strips, struct error *error);
+void strips_free(struct strips *strips);
+
+// Smooths a line, moved by `shift` places, into cells of `bin` places.
+void reduce_line(const float *line, int length, int bin, double shift, float *cells);
+
+static inline struct range strip_rows(const struct strips *strips, int strip) {
+    struct range part = even_part(strips->rows.count, strips->count, strip);
+    return (struct range){strips->rows.first + part.first, part.count};
+}
+
+static inline float *strip_line(const struct strips *strips, int view, int strip) {
+    return strips->values + ((int64_t)view * strips->count + strip) * strips->cells;
+}
+
+#endif
