@@ -77,7 +77,9 @@ static bool compare_band(void *context, int64_t band, int worker, struct error *
     bool ramp = fabsf(pairs.own[0] + pairs.other[0]) < 2 * AIR_SHARE * trial->sinograms->contrast;
     if (trial->order->closed)
         add_mismatch(&pairs, &sums->blocks[MEAN_BLOCK]);
-    sectors_clear(&job->headings, job->detailed ? fan.count : 0, &sectors);
+    sectors.count = 0;
+    if (job->detailed)
+        sectors_clear(&job->headings, fan.count, &sectors);
     for (int i = 0; i < job->headings.count; i++) {
         struct block_sums *block = &sums->blocks[i * VIEW_BLOCKS / job->headings.count];
         pairs.first = pairs.count = 0;

@@ -74,23 +74,35 @@ void spread_fan(const struct trial *trial, const struct trial_maps *maps, int ba
 // The two sampled views on either side of an angle.
 struct bracket {
     double from_rad, gap_rad;
-    int views[2];
+    int place, views[2];
     float share; // of the second
 };
 
-static void find_bracket(const struct view_order *order, double angle_rad,
-                         struct bracket *bracket) {
+// The last place at or before an angle within the turn; -1 if there is none. It is usually
+// beside `guess`, the place of the ray before.
+static int place_before(const struct view_order *order, double angle_rad, int guess) {
     int low = -1, high = order->count;
-    double wrapped = within_turn(angle_rad);
+    if (guess > 0 && guess + 2 < order->count && order->angle_rad[guess - 1] <= angle_rad &&
+        angle_rad < order->angle_rad[guess + 2]) {
+        low = guess - 1;
+        high = guess + 2;
+    }
     while (high - low > 1) {
         int middle = (low + high) / 2;
-        *(order->angle_rad[middle] <= wrapped ? &low : &high) = middle;
+        *(order->angle_rad[middle] <= angle_rad ? &low : &high) = middle;
     }
+    return low;
+}
+
+static void find_bracket(const struct view_order *order, double angle_rad,
+                         struct bracket *bracket) {
+    double wrapped = angle_rad >= 0 && angle_rad < 2 * PI ? angle_rad : within_turn(angle_rad);
+    int low = bracket->place = place_before(order, wrapped, bracket->place);
     int before = low < 0 ? order->count - 1 : low;
     bracket->from_rad = order->angle_rad[before] - (low < 0 ? 2 * PI : 0) + angle_rad - wrapped;
     bracket->gap_rad = gap_after_rad(order, before);
     bracket->views[0] = order->sampled[before];
-    bracket->views[1] = order->sampled[high < order->count ? high : 0];
+    bracket->views[1] = order->sampled[low + 1 < order->count ? low + 1 : 0];
 }
 
 // False if the angle lies in a gap.

@@ -84,20 +84,25 @@ static inline bool usable(float signal, float least) {
     return (signal >= least) & (signal <= FLT_MAX);
 }
 
-// A saturated pixel among others is bright air, but one alone is stuck.
-static void spoil_stuck_pixels(const float *values, int64_t columns, float saturation,
+// A saturated pixel among others is bright air, but one alone is stuck. False if there is none.
+static bool spoil_stuck_pixels(const float *values, int64_t columns, float saturation,
                                float *signal) {
-    for (int64_t i = 0; i < columns; i++)
+    bool found = false;
+    for (int64_t i = 0; i < columns; i++) {
         if (values[i] >= saturation && (i == 0 || values[i - 1] < 0.9f * saturation) &&
-            (i + 1 == columns || values[i + 1] < 0.9f * saturation))
+            (i + 1 == columns || values[i + 1] < 0.9f * saturation)) {
             signal[i] = NAN;
+            found = true;
+        }
+    }
+    return found;
 }
 
 // Inside a row, a long run of live pixels that read nothing is the shadow of something opaque. It
 // counts as half a count, as in the reconstruction.
 static void fill_shadows(const float *gain, int64_t columns, bool counts, float *signal) {
     float most = 0;
-    for (int64_t i = 0; i < columns; i++)
+    for (int64_t i = 0; !counts && i < columns; i++)
         most = signal[i] > most && signal[i] <= FLT_MAX ? signal[i] : most;
     for (int64_t first = 0, end = 0; first < columns; first = ++end) {
         while (end < columns && signal[end] <= 0 && gain[end] != 0)
@@ -154,18 +159,16 @@ const float *signal_row(struct cursor *cursor, int64_t view, int64_t row, struct
         correction->gain ? correction->gain + row * columns : shared_row(sampler, ONES_ROW);
     float *signal = cursor->signal, least = correction->intensities ? FLT_MIN : -FLT_MAX;
     float saturation = correction->saturation;
-    int good = 0;
-#pragma omp simd reduction(+ : good)
+    int good = 0, unsaturated = 0;
+#pragma omp simd reduction(+ : good, unsaturated)
     for (int64_t column = 0; column < columns; column++) {
         signal[column] = transmission(values[column], dark[column], gain[column], 1);
-        good += usable(signal[column], least) & (values[column] < saturation);
+        good += usable(signal[column], least);
+        unsaturated += values[column] < saturation;
     }
-    cursor->blank = false;
-    if (good < columns) {
-        spoil_stuck_pixels(values, columns, saturation, signal);
-        if (correction->intensities)
-            fill_shadows(gain, columns, isfinite(sampler->views->saturation), signal);
-        cursor->blank = !bridge_bad_pixels(signal, columns, least);
-    }
+    bool stuck = unsaturated < columns && spoil_stuck_pixels(values, columns, saturation, signal);
+    if (good < columns - WIDEST_UNSURE_DEFECT && correction->intensities)
+        fill_shadows(gain, columns, isfinite(sampler->views->saturation), signal);
+    cursor->blank = (good < columns || stuck) && !bridge_bad_pixels(signal, columns, least);
     return signal;
 }

@@ -106,21 +106,24 @@ static void weigh_strip(const struct forming *job, const struct sinogram_band *b
     }
 }
 
+// Copies `count` cells from cell `first` on. The line's end cells stand for those beyond them.
+static void copy_cells(const float *line, int cells, int first, int count, float *copy) {
+    int inside = clamp_int(-first, 0, count), outside = clamp_int(cells - first, inside, count);
+    for (int i = 0; i < inside; i++)
+        copy[i] = line[0];
+    if (outside > inside)
+        memcpy(copy + inside, line + (first + inside), (size_t)(outside - inside) * sizeof *line);
+    for (int i = outside; i < count; i++)
+        copy[i] = line[cells - 1];
+}
+
+// `moved` is a workspace.
 static void add_strip(const struct sinograms *sinograms, const struct strip_weights *weights,
-                      const float *strip, int64_t start) {
+                      const float *strip, int64_t start, float *moved) {
     int cells = sinograms->cells, first = weights->first, end = weights->end;
     int whole = (int)floor(clamp_double(weights->shift_cells, -cells, cells));
     float fraction = (float)(weights->shift_cells - floor(weights->shift_cells));
-    float moved[MAX_LINE_CELLS + 3]; // from the cell before the first
-    int inside = clamp_int(1 - whole, 0, cells + 3);
-    int outside = clamp_int(cells + 1 - whole, inside, cells + 3);
-    for (int i = 0; i < inside; i++)
-        moved[i] = strip[0];
-    if (outside > inside)
-        memcpy(moved + inside, strip + (inside + whole - 1),
-               (size_t)(outside - inside) * sizeof *strip);
-    for (int i = outside; i < cells + 3; i++)
-        moved[i] = strip[cells - 1];
+    copy_cells(strip, cells, whole - 1, cells + 3, moved);
     float *values = sinograms->values + start, *tilts = sinograms->tilts + start;
     float *cones = sinograms->cones + start;
 #pragma omp simd
@@ -194,12 +197,13 @@ static bool form_band(void *context, int64_t index, int worker, struct error *er
     struct axis nudged = sinograms->axis;
     nudged.value[AXIS_ROLL] += NUDGE_DEG;
     struct sinogram_band turned = placed_band(job->scan, nudged, sinograms->bands[band].along);
+    float moved[MAX_LINE_CELLS + 3] = {0};
     for (int strip = 0; strip < job->strips->count; strip++) {
         struct strip_weights weights;
         weigh_strip(job, &sinograms->bands[band], &turned, strip, &weights);
         for (int view = 0; weights.first < weights.end && view < sinograms->view_count; view++)
             add_strip(sinograms, &weights, strip_line(job->strips, view, strip),
-                      line_start(sinograms, band, view));
+                      line_start(sinograms, band, view), moved);
     }
     differentiate_views(&job->order, sinograms->cells, sinograms->cones + start);
     average_views(&job->order, sinograms->cells, sinograms->values + start);

@@ -82,15 +82,14 @@ static bool sum_rows(struct cursor *cursor, int64_t view, struct range rows, dou
 }
 
 static void take_integrals(float *sums, int columns, bool intensities, float factor) {
-    if (intensities) {
 #pragma omp simd
-        for (int column = 0; column < columns; column++)
-            sums[column] = -logarithm(factor * sums[column] + FLT_MIN);
-    } else {
+    for (int column = 0; column < columns; column++)
+        sums[column] *= factor;
+    if (!intensities)
+        return;
 #pragma omp simd
-        for (int column = 0; column < columns; column++)
-            sums[column] *= factor;
-    }
+    for (int column = 0; column < columns; column++)
+        sums[column] = -logarithm(sums[column] + FLT_MIN);
 }
 
 struct reading {
