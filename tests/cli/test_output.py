@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -187,6 +189,62 @@ def test_a_name_stays_text(fdk, reconstruct, stem):
     reconstruct(f"{stem}.raw")
     reconstruct(f"{stem}.vgi")
     fdk("compare", f"{stem}.mhd", f"{stem}.vol", "--max-error=0")
+
+
+@pytest.mark.parametrize(
+    ("name", "linked"),
+    [(name, True) for name in ("50% scan.raw", "%03d.dat", "LIST%.raw", "café", "space ")]
+    + [(name, False) for name in ("LIST 2.raw", "LOCAL", " a.raw", "~a.raw", "=a.raw", "été.raw")],
+)
+def test_itk_opens_a_header_whatever_the_name(fdk, reconstruct, tmp_path, name, linked):
+    (tmp_path / "old%d").mkdir()
+    messages = reconstruct(f"old%d/{name}", "--format=raw", "--size=9,8,7").stderr
+    folder = (tmp_path / "old%d").rename(tmp_path / "new%d")
+    assert sum(path.is_symlink() for path in folder.iterdir()) == linked
+    assert messages.count(".fdk-link") == linked
+    (header,) = folder.glob("*.mhd")
+    fdk("compare", header, folder / name, "--max-error=0")
+    assert read_with_itk(header)[0].tobytes() == (folder / name).read_bytes()
+
+
+def test_other_headers_take_such_names(fdk, reconstruct, tmp_path):
+    reconstruct("50% é.nrrd")
+    reconstruct("space ", "--format=vgi")
+    fdk("compare", "space .vgi", "50% é.nrrd", "--max-error=0")
+    path = tmp_path / "50% é.nrrd"
+    np.testing.assert_array_equal(read_with_itk(path)[0], read_with_pynrrd(path)[0])
+
+
+def test_the_link_is_an_output_like_the_others(reconstruct, tmp_path):
+    small, link = "--size=9,8,7", tmp_path / "5+25+2B25.raw.fdk-link"
+    link.symlink_to("scan.dat")
+    assert "would replace the input" in reconstruct("5%+25.raw", "--force", status=4).stderr
+    link.unlink()
+    link.write_text("mine")
+    before = snapshot(tmp_path)
+    assert f"{link.name} exists" in reconstruct("5%+25.raw", status=4).stderr
+    assert snapshot(tmp_path) == before
+    reconstruct("5%+25.raw", small, "--force")
+    reconstruct("5+25%.raw", small)
+    assert os.readlink(link) == "5%+25.raw"
+    reconstruct("5%+25.raw", small, "--resume")
+    link.unlink()
+    reconstruct("5%+25.raw", small, "--resume", status=4)
+
+
+def test_without_links_the_header_holds_the_name_itself(fdk, reconstruct, tmp_path, monkeypatch):
+    if not shutil.which("cc"):
+        pytest.skip("there is no C compiler")
+    source = "#include <errno.h>\nint symlink(char *a, char *b) { errno = EPERM; return -1; }"
+    build = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "no_links.so"]
+    subprocess.run(build, input=source, text=True, check=True)
+    monkeypatch.setenv("LD_PRELOAD", "./no_links.so")
+    monkeypatch.setenv("ASAN_OPTIONS", "verify_asan_link_order=0")
+    assert "they can open a .mha" in reconstruct("50% scan.raw").stderr
+    assert (tmp_path / "50% scan.mhd").read_text().endswith("ElementDataFile = 50% scan.raw\n")
+    assert len(list(tmp_path.glob("50*"))) == 3
+    fdk("compare", "50% scan.mhd", "50% scan.raw", "--max-error=0")
+    reconstruct("50% scan.raw", "--resume")
 
 
 def snapshot(folder):

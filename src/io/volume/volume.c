@@ -86,7 +86,7 @@ static bool settle_grid(const char *path, struct volume *volume, struct error *e
 static bool check_header_is_of(const char *path, const char *header, const struct volume *volume,
                                struct error *error) {
     const char *data = volume->inputs.paths[volume->inputs.count - 1];
-    return !strcmp(path_name(data), path_name(path)) ||
+    return !strcmp(path_name(data), path_name(path)) || path_is_same(data, path) ||
            FAIL(error, STATUS_INPUT, "%s has no header: %s describes %s", path, header, data);
 }
 

@@ -6,10 +6,12 @@
 #include <string.h>
 
 static const struct output_format formats[] = {
-    [FORMAT_RAW] = {".raw", ".raw .dat .mhd", &single_file_store, true, ".mhd", ".raw", print_mhd},
+    [FORMAT_RAW] = {".raw", ".raw .dat .mhd", &single_file_store, true, ".mhd", ".raw", print_mhd,
+                    mhd_can_name},
     [FORMAT_MHA] = {".mha", ".mha", &single_file_store, .takes_projections = false},
     [FORMAT_NRRD] = {".nrrd", ".nrrd", &single_file_store, .takes_projections = false},
-    [FORMAT_VGI] = {".vgi", ".vgi .vol", &single_file_store, false, ".vgi", ".vol", print_vgi},
+    [FORMAT_VGI] = {".vgi", ".vgi .vol", &single_file_store, false, ".vgi", ".vol", print_vgi,
+                    vgi_can_name},
     [FORMAT_TIFF] = {".tif", ".tif .tiff", &single_file_store, .takes_projections = true},
     [FORMAT_TIFF_SLICES] = {"/", NULL, &tiff_slices_store, .takes_projections = true},
     [FORMAT_ZARR] = {".zarr", ".zarr", &zarr_store, .takes_projections = false},

@@ -15,6 +15,7 @@ struct output_format {
     // For a header in a file of its own. The user may name either file.
     const char *header_extension, *data_extension;
     void (*print_header)(FILE *stream, const struct content *content, const char *data_name);
+    bool (*can_name)(const char *data_name);
 };
 
 const struct output_format *output_format(enum format format);

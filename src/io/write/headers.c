@@ -57,11 +57,23 @@ static int format_metaimage(const struct content *content, int spaces, char head
                     number_text(content->encoding.offset).text);
 }
 
-// Readers trim a value, and MetaImage gives "LIST..." and "LOCAL" other meanings.
+// Readers trim a value, and MetaImage gives "LIST...", "LOCAL" and "~..." other meanings.
 static const char *name_prefix(const char *name) {
-    bool misread = isspace((unsigned char)name[0]) || name[0] == '=' || name[0] == ':' ||
+    bool misread = isspace((unsigned char)name[0]) || strchr("=:~", name[0]) ||
                    strncmp(name, "LIST", 4) == 0 || strcasecmp(name, "LOCAL") == 0;
     return misread ? "./" : "";
+}
+
+// ITK takes a % for a pattern, and drops all but visible ASCII from the end.
+bool mhd_can_name(const char *data_name) {
+    unsigned char last = (unsigned char)data_name[strlen(data_name) - 1];
+    return !strchr(data_name, '%') && last > ' ' && last <= '~';
+}
+
+bool vgi_can_name(const char *data_name) {
+    char trimmed[MAX_TEXT_BYTES];
+    snprintf(trimmed, sizeof trimmed, "./%s", data_name);
+    return strcmp(text_trim(trimmed) + 2, data_name) == 0;
 }
 
 void print_mhd(FILE *stream, const struct content *content, const char *data_name) {

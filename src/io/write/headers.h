@@ -25,6 +25,10 @@ struct triple_text triple_text(const double values[3], const char *separator);
 void print_mhd(FILE *stream, const struct content *content, const char *data_name);
 void print_vgi(FILE *stream, const struct content *content, const char *data_name);
 
+// Whether readers of such a header would find a file of this name, which is not empty.
+bool mhd_can_name(const char *data_name);
+bool vgi_can_name(const char *data_name);
+
 // Headers that the data follows. Each fills all of `header`.
 void format_mha(const struct content *content, char header[HEADER_BYTES]);
 void format_nrrd(const struct content *content, char header[HEADER_BYTES]);

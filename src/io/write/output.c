@@ -231,9 +231,6 @@ struct output *output_open(const struct output_request *request, const struct no
         output_close(output);
         return NULL;
     }
-    if (path_has_extension(site->header, ".mhd") && strchr(path_name(site->data), '%'))
-        note(notes, "ITK-based programs take the %% in %s for a pattern; they can open a .mha",
-             path_name(site->data));
     return output;
 }
 
@@ -328,6 +325,20 @@ static void note_clipping(const struct output *output) {
                  : "; a wider --window keeps them");
 }
 
+static void note_link(const struct output *output) {
+    const struct site *site = &output->site;
+    if (site->linked)
+        note(output->notes,
+             "%s names its data by the link %s, as other programs would misread the name itself; "
+             "keep the link with it",
+             site->header, path_name(site->link));
+    else if (site->link[0])
+        note(output->notes,
+             "other programs will misread the name \"%s\" in %s, and this file system refuses a "
+             "link in its place; they can open a .mha",
+             path_name(site->data), site->header);
+}
+
 bool output_commit(struct output *output, const char *record, struct error *error) {
     struct site *site = &output->site;
     if (!output_flush(output, error))
@@ -346,9 +357,11 @@ bool output_commit(struct output *output, const char *record, struct error *erro
         return cannot_write(site->data, error);
     output->committed =
         site_publish(site, &output->store.content, output->label.fingerprint, record, error);
-    if (output->committed)
-        note_clipping(output);
-    return output->committed;
+    if (!output->committed)
+        return false;
+    note_link(output);
+    note_clipping(output);
+    return true;
 }
 
 const char *output_record_path(const struct output *output) {

@@ -1,5 +1,6 @@
 #include "io/write/site.h"
 
+#include "base/text.h"
 #include "io/write/disk.h"
 #include "io/write/guards.h"
 #include "io/write/new_file.h"
@@ -62,6 +63,18 @@ static bool name_data(const struct output_request *request, struct site *site,
            path_format(site->header, error, "%s%s", site->stem, format->header_extension);
 }
 
+// The data's name with % as +25, and with + as +2B so that no two outputs share a link.
+static bool name_link(struct site *site, struct error *error) {
+    const char *name = path_name(site->data);
+    if (!site->header[0] || !name[0] || site->format->can_name(name))
+        return true;
+    char escaped[3 * MAX_TEXT_BYTES], *end = escaped;
+    for (const char *at = name; *at; at++)
+        end += snprintf(end, sizeof "+25", strchr("%+", *at) ? "+%02X" : "%c", *at);
+    return path_format(site->link, error, "%.*s%s.fdk-link", (int)(name - site->data), site->data,
+                       escaped);
+}
+
 bool site_make(const struct output_request *request, struct site *site, struct error *error) {
     const struct settings *settings = request->settings;
     *site = (struct site){.format = output_format((enum format)settings->format.value),
@@ -69,7 +82,7 @@ bool site_make(const struct output_request *request, struct site *site, struct e
                           .force = settings->force.value,
                           .resume = settings->resume.value};
     memcpy(site->input, settings->input.value, sizeof site->input);
-    if (!name_data(request, site, error) || !name_record(site, error) ||
+    if (!name_data(request, site, error) || !name_record(site, error) || !name_link(site, error) ||
         !path_format(site->journal, error, "%s.fdk-journal", site->data) ||
         !path_format(site->partial, error, "%s.fdk-partial", site->data))
         return false;
@@ -130,7 +143,8 @@ static bool guard_folder(const struct site *site, struct error *error) {
     return true;
 }
 
-// The header and the record get their names just before the data, so a kill can leave them alone.
+// The header, its link and the record get their names just before the data, so a kill can leave
+// them alone.
 static bool may_replace_side_files(const struct site *site) {
     return site->force || (site->resume && name_is_taken(site->partial) &&
                            record_owner(site->record, site->data) == RECORD_OF_THIS);
@@ -141,6 +155,7 @@ static bool check_names(const struct site *site, struct error *error) {
     return (is_folder_output(site) ? guard_folder(site, error)
                                    : guard_name(site, site->data, site->force, error)) &&
            (!site->header[0] || guard_name(site, site->header, replace, error)) &&
+           (!site->link[0] || guard_name(site, site->link, replace, error)) &&
            guard_name(site, site->record, replace, error);
 }
 
@@ -178,10 +193,21 @@ static int64_t bytes_of_parts(const struct site *site, const char *root) {
     return visit_tree(root, add_part, &parts) ? parts.bytes : -1;
 }
 
+// A header that was written where there are no links needs none.
+static bool header_is_whole(const struct site *site) {
+    if (!site->link[0] || path_is_same(site->link, site->data))
+        return path_exists(site->header);
+    struct error unused;
+    char *text = text_read(site->header, SIDE_FILE_BYTES, &unused);
+    bool whole = text && !strstr(text, path_name(site->link));
+    free(text);
+    return whole;
+}
+
 bool site_is_finished(const struct site *site, uint64_t fingerprint) {
     // With a partial output there, the record may be that of a run killed as it replaced the data.
     return fingerprint != 0 && record_owner(site->record, site->data) == RECORD_OF_THIS &&
-           !name_is_taken(site->partial) && (!site->header[0] || path_exists(site->header)) &&
+           !name_is_taken(site->partial) && (!site->header[0] || header_is_whole(site)) &&
            record_has_seal(site->record, site->data,
                            (struct seal){fingerprint, bytes_of_parts(site, site->data)});
 }
@@ -243,13 +269,15 @@ struct side_files {
     const struct content *content;
     struct seal seal;
     const char *record;
-    char staged_header[MAX_TEXT_BYTES], staged_record[MAX_TEXT_BYTES];
+    char staged_header[MAX_TEXT_BYTES], staged_record[MAX_TEXT_BYTES], staged_link[MAX_TEXT_BYTES];
 };
 
 static bool fill_header(void *context, FILE *stream, struct error *error) {
     const struct side_files *files = context;
+    const struct site *site = files->site;
     (void)error;
-    files->site->format->print_header(stream, files->content, path_name(files->site->data));
+    site->format->print_header(stream, files->content,
+                               path_name(site->linked ? site->link : site->data));
     return true;
 }
 
@@ -261,23 +289,36 @@ static bool fill_record(void *context, FILE *stream, struct error *error) {
     return true;
 }
 
+// File systems that have no links, such as FAT and some shares, differ in how they say so.
+static bool stage_link(struct site *site, const char *temporary, struct error *error) {
+    unlink(temporary); // what a killed run left
+    site->linked = symlink(path_name(site->data), temporary) == 0;
+    return site->linked || errno == EPERM || errno == EOPNOTSUPP || errno == ENOSYS ||
+           errno == EACCES || errno == EROFS || cannot_write(site->link, error);
+}
+
 // Everything is on disk before the first name changes, and the data's name comes last.
-static bool publish_all(const struct site *site, struct side_files *files, struct error *error) {
+static bool publish_all(struct site *site, struct side_files *files, struct error *error) {
     bool has_header = site->header[0], replace = may_replace_side_files(site);
-    return (!has_header ||
+    return (!site->link[0] || stage_link(site, files->staged_link, error)) &&
+           (!has_header ||
             stage_file(files->staged_header, site->header, fill_header, files, error)) &&
            stage_file(files->staged_record, site->record, fill_record, files, error) &&
            publish_file(files->staged_record, site->record, replace, error) &&
+           (!site->linked || publish_file(files->staged_link, site->link, replace, error)) &&
            (!has_header || publish_file(files->staged_header, site->header, replace, error)) &&
            publish_data(site, error);
 }
 
 bool site_publish(struct site *site, const struct content *content, uint64_t fingerprint,
                   const char *record, struct error *error) {
-    struct side_files files = {site,   content, {fingerprint, bytes_of_parts(site, site->partial)},
-                               record, "",      ""};
+    struct side_files files = {.site = site,
+                               .content = content,
+                               .seal = {fingerprint, bytes_of_parts(site, site->partial)},
+                               .record = record};
     if (!name_record(site, error) || !check_names(site, error) ||
         !path_format(files.staged_header, error, "%s.fdk-header", site->data) ||
+        !path_format(files.staged_link, error, "%s.fdk-newlink", site->data) ||
         !path_format(files.staged_record, error, "%s.fdk-record", site->data))
         return false;
     // Freeing a large file takes seconds. Held open, it is freed after the journal is gone.
@@ -289,6 +330,7 @@ bool site_publish(struct site *site, const struct content *content, uint64_t fin
     } else {
         unlink(files.staged_header);
         unlink(files.staged_record);
+        unlink(files.staged_link);
     }
     close_after(replaced, true);
     return ok;

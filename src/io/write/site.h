@@ -15,6 +15,9 @@ struct site {
     char data[MAX_TEXT_BYTES];   // the file or folder of slices
     char stem[MAX_TEXT_BYTES];   // that without its extension
     char header[MAX_TEXT_BYTES]; // empty if there is none
+    // A link to `data`, for a header that cannot hold that name; otherwise empty.
+    char link[MAX_TEXT_BYTES];
+    bool linked; // by site_publish, unless the file system has no links
     char record[MAX_TEXT_BYTES];
     char journal[MAX_TEXT_BYTES];
     // Where `data` is written. If that is a folder that exists, it may be a mount point, so this is
@@ -29,7 +32,8 @@ bool site_check(const struct site *site, int64_t bytes, struct error *error);
 
 bool site_is_finished(const struct site *site, uint64_t fingerprint);
 
-// Writes the header and the record, and gives them and the whole partial output their names.
+// Writes the header, its link and the record, and gives them and the whole partial output their
+// names.
 bool site_publish(struct site *site, const struct content *content, uint64_t fingerprint,
                   const char *record, struct error *error);
 
