@@ -345,6 +345,17 @@ def test_a_batch_goes_past_a_bad_scan_and_skips_finished_ones(fdk, tmp_path, dev
     assert results(fdk(*command, "--filter", "hann", status=1)) == ["failed"] * 4
 
 
+def test_ranks_and_batches_give_a_name_with_a_percent_sign_its_link(fdk, tmp_path, scan, mpirun):
+    done = mpirun(2, scan, "-o", "5%.raw")
+    assert done.stderr.count("5+25.raw.fdk-link") == 1
+    assert (tmp_path / "5+25.raw.fdk-link").samefile(tmp_path / "5%.raw")
+    (tmp_path / "6%").symlink_to(scan.parent / "views")
+    command = ("reconstruct", "--batch", "6%", "-o", "out/", "--scan-file", scan, "--device", "cpu")
+    fdk(*command)
+    assert (tmp_path / "out/6+25.raw.fdk-link").samefile(tmp_path / "out/6%.raw")
+    assert "skipped" in fdk(*command).stdout
+
+
 def test_a_batch_keeps_scans_of_one_name_apart(fdk, tmp_path, scan):
     for folder in ("monday", "tuesday"):
         (tmp_path / folder).mkdir()
