@@ -1,5 +1,6 @@
 // What intensities are divided by: a flat field, one stated level, or the level in air.
 #include "base/memory.h"
+#include "survey/beam.h"
 #include "survey/steps.h"
 
 // A pixel is dead if it responds this much less than the detector, or than both of its neighbours.
@@ -107,10 +108,57 @@ static double adopt_air(struct surveyor *surveyor) {
     return air.mean;
 }
 
+static bool find_beam(struct surveyor *surveyor, struct beam *beam, struct error *error) {
+    const struct thumbnails *thumbnails = spread_thumbnails(surveyor, error);
+    return thumbnails && beam_find(thumbnails, beam, error);
+}
+
+// Multiplies each value of row `row` of `rows` by what evens out the beam there.
+static void even_out(const struct beam *beam, int64_t row, int64_t rows, int64_t columns,
+                     float *values) {
+    struct curve curve = surface_curve(&beam->shape, place_of(row, rows));
+    for (int64_t column = 0; column < columns; column++)
+        values[column] *= expf(curve_value(&curve, place_of(column, columns)));
+}
+
+struct beam_gain {
+    const struct beam *beam;
+    float *gain;
+};
+
+static bool fill_beam_row(void *context, int64_t row, struct cursor *cursor, struct error *error) {
+    const struct beam_gain *job = context;
+    int64_t columns = cursor->sampler->columns;
+    float *gain = job->gain + row * columns;
+    (void)error;
+    for (int64_t column = 0; column < columns; column++)
+        gain[column] = 1;
+    even_out(job->beam, row, cursor->sampler->rows, columns, gain);
+    return true;
+}
+
+// The beam's shape serves as a flat field, also for the thumbnails that were read without it.
+static bool adopt_beam(struct surveyor *surveyor, const struct beam *beam, struct error *error) {
+    int64_t columns = surveyor->sampler.columns, rows = surveyor->sampler.rows;
+    float *gain = allocate(columns * rows, sizeof *gain, error);
+    if (!gain)
+        return false;
+    surveyor->survey->correction.gain = gain;
+    struct thumbnails *thumbnails = surveyor->spread;
+    for (int i = 0; i < thumbnails->count; i++)
+        for (int profile = 0; profile < thumbnails->profiles; profile++)
+            even_out(beam, profile, thumbnails->profiles, thumbnails->cells,
+                     thumbnails->signal[i][profile]);
+    return sampler_for(&surveyor->sampler, rows, fill_beam_row, &(struct beam_gain){beam, gain},
+                       error);
+}
+
 // A scanner's white level dates from its calibration, and the tube may have drifted since.
 static bool check_white_level(struct surveyor *surveyor, double *level, struct error *error) {
-    bool visible;
-    if (!measure_air(surveyor, &visible, error))
+    struct beam beam;
+    bool visible = false;
+    if (!find_beam(surveyor, &beam, error) ||
+        (beam.kind != BEAM_HIDDEN && !measure_air(surveyor, &visible, error)))
         return false;
     struct air_levels air = air_levels(surveyor);
     double white = surveyor->settings->i0.value, drift = fabs(log(air.mean / white));
@@ -121,6 +169,37 @@ static bool check_white_level(struct surveyor *surveyor, double *level, struct e
     return true;
 }
 
+static bool use_air(struct surveyor *surveyor, double *level, struct error *error) {
+    struct beam beam;
+    bool visible;
+    if (!find_beam(surveyor, &beam, error))
+        return false;
+    if (surveyor->needs_scale && beam.kind == BEAM_UNKNOWN)
+        return FAIL(error, STATUS_USAGE,
+                    "the open beam is uneven by %.1f%% in air, and the views do not show what it "
+                    "is behind the sample; give "
+                    "--flat, or --i0 to accept one level",
+                    100 * beam.fall);
+    if ((beam.kind == BEAM_FITTED && !adopt_beam(surveyor, &beam, error)) ||
+        !measure_air(surveyor, &visible, error))
+        return false;
+    if (!visible || beam.kind == BEAM_HIDDEN) {
+        *level = visible ? air_levels(surveyor).mean : 1;
+        return !surveyor->needs_scale || FAIL(error, STATUS_USAGE,
+                                              "the views show no air beside the sample, so the "
+                                              "open-beam level is unknown; give "
+                                              "--flat or --i0");
+    }
+    if (beam.kind == BEAM_FITTED)
+        note(surveyor->notes,
+             "open beam: uneven by %.1f%% in air, so a smooth profile fitted to the air serves as "
+             "the flat field",
+             100 * beam.fall);
+    *level = adopt_air(surveyor);
+    find_stuck_level(surveyor, air_levels(surveyor).high);
+    return true;
+}
+
 static bool find_level(struct surveyor *surveyor, double *level, struct error *error) {
     const struct scan *scan = surveyor->scan;
     bool from_scanner = scan->settings.i0.origin == ORIGIN_SCANNER && !scan->flat && !scan->dark;
@@ -128,19 +207,7 @@ static bool find_level(struct surveyor *surveyor, double *level, struct error *e
         return check_white_level(surveyor, level, error);
     if (!open_beam_is_open(scan))
         return use_calibration(surveyor, level, error);
-    bool visible;
-    if (!measure_air(surveyor, &visible, error))
-        return false;
-    if (visible) {
-        *level = adopt_air(surveyor);
-        find_stuck_level(surveyor, air_levels(surveyor).high);
-        return true;
-    }
-    *level = 1;
-    return !surveyor->needs_scale ||
-           FAIL(error, STATUS_USAGE,
-                "the views show no air beside the sample, so the open-beam level is unknown; give "
-                "--flat or --i0");
+    return use_air(surveyor, level, error);
 }
 
 bool open_beam_is_open(const struct scan *scan) {
