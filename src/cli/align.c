@@ -20,6 +20,11 @@ static void print_alignment(const struct scan *scan, const struct alignment_foun
     print_number("axis-column", &found->axis_column, "px", 1);
     print_number("roll", &found->roll, "degrees",
                  to_degrees(2 / hypot((double)stored.columns, (double)stored.rows)));
+    const double *point = scan->settings.principal_point.value;
+    if (found->detector_moved)
+        printf("# the detector has moved sideways, and not the axis alone\n"
+               "principal-point = %s,%s\n",
+               number_text(point[0]).text, number_text(point[1]).text);
     if (found->direction_clear)
         printf("# confidence: %s; opposite rays match %.1f times better than the other way\n",
                found->direction_ratio >= 2 ? "high" : "low", found->direction_ratio);
@@ -65,9 +70,11 @@ const struct command align_command = {
     .name = "align",
     .usage = "INPUT",
     .summary = "Find the axis column, the roll and the direction of rotation",
-    .description = "Prints the three as lines of a scan file, each under a comment with its "
-                   "confidence. A stated value is only a start here: it is printed again if the "
-                   "data agrees with it or shows nothing.",
+    .description =
+        "Prints the three as lines of a scan file, each under a comment with its "
+        "confidence. A stated value is only a start here: it is printed again if the "
+        "data agrees with it or shows nothing. For a half fan made by moving the detector it "
+        "adds the principal point.",
     .least_operands = 1,
     .most_operands = 1,
     .operand_is_input = true,

@@ -1,6 +1,7 @@
 // Finds the axis and the direction from opposite rays, coarse to fine, and judges what was found.
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "geometry/coverage.h"
 #include "survey/arc_check.h"
 
 #include <stdlib.h>
@@ -160,8 +161,10 @@ static void judge_axis(const struct aligner *aligner, const struct axis_fit *fit
     found->axis_column = judge_number(column, hypot(fit->deviation[AXIS_COLUMN], rolled_px),
                                       start.value[AXIS_COLUMN], CLEAR_SHIFT_PX * pixel,
                                       aligner->fine.bin * pixel / 2, 100);
-    if (found->axis_column.support != SUPPORT_NONE)
-        found->roll = roll;
+    if (found->axis_column.support == SUPPORT_NONE)
+        return;
+    found->roll = roll;
+    found->detector_moved = fit->axis.detector_moved;
 }
 
 // The direction that the run will have. On a short scan the wrong one moves the best axis, and the
@@ -220,6 +223,25 @@ static bool refine(struct aligner *aligner, enum direction direction, struct axi
     return true;
 }
 
+// A half fan is made by moving the axis or the detector. The two differ by a yaw of the detector,
+// which shows towards the ends of the overlap.
+static bool try_moved_detector(struct aligner *aligner, enum direction direction,
+                               struct axis_fit *fit, struct error *error) {
+    const struct scan *scan = aligner->surveyor->scan;
+    struct selection whole = whole_selection(&scan->settings, scan->selection.stored);
+    double share = (fit->axis.value[AXIS_COLUMN] + 0.5) / (double)whole.selected.columns;
+    if (scan->settings.principal_point.origin > ORIGIN_DEFAULT ||
+        fabs(share - 0.5) <= HALF_FAN_SHARE)
+        return true;
+    struct axis_fit moved = *fit;
+    moved.axis.detector_moved = true;
+    if (!form_bands(aligner, moved.axis, error) || !refine(aligner, direction, &moved, error))
+        return false;
+    if (fits_clearly_better(&moved, fit, aligner->fine.band_count))
+        *fit = moved;
+    return true;
+}
+
 static bool search(struct aligner *aligner, struct alignment_found *found, struct error *error) {
     const struct axis start = stated_axis(aligner->surveyor->scan);
     struct axis_fit fit = {.axis = start};
@@ -228,7 +250,9 @@ static bool search(struct aligner *aligner, struct alignment_found *found, struc
         return false;
     if (!aligner->free_column || best_mismatch(&fit.comparison, &aligner->coarse) > MOST_MISMATCH)
         return true;
-    if (!refine(aligner, direction_used(aligner, found), &fit, error))
+    enum direction direction = direction_used(aligner, found);
+    if (!refine(aligner, direction, &fit, error) ||
+        !try_moved_detector(aligner, direction, &fit, error))
         return false;
     judge_axis(aligner, &fit, start, found);
     return true;

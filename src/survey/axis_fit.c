@@ -157,3 +157,22 @@ void fit_axis(const struct trial *start, bool free_roll, int steps, struct axis_
     }
     fit->axis = trial.axis;
 }
+
+bool fits_clearly_better(const struct axis_fit *fit, const struct axis_fit *other, int bands) {
+    static const double LEAST_GAIN = 0.015, LEAST_SCATTER = 0.05, DEVIATIONS = 1.5;
+    double sum = 0, squares = LEAST_SCATTER * LEAST_SCATTER, count = 0;
+    for (int band = 0; band < bands; band++) {
+        const struct equations *a = &fit->comparison.bands[band].equations;
+        const struct equations *b = &other->comparison.bands[band].equations;
+        if (a->terms == 0 || b->terms == 0)
+            continue;
+        double gain = b->misfit / b->terms - a->misfit / a->terms;
+        sum += gain;
+        squares += gain * gain;
+        count++;
+    }
+    if (count == 0)
+        return false;
+    double deviation = sqrt((squares - sum * sum / count) / count / fmax(count - 1, 1));
+    return sum / count > LEAST_GAIN + DEVIATIONS * deviation;
+}

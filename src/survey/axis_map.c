@@ -5,14 +5,24 @@
 struct axis stated_axis(const struct scan *scan) {
     const struct settings *settings = &scan->settings;
     struct selection whole = whole_selection(settings, scan->selection.stored);
-    return (struct axis){
-        {circular_scan_of(settings, &whole).axis_column, settings->roll_deg.value}};
+    return (struct axis){{circular_scan_of(settings, &whole).axis_column, settings->roll_deg.value},
+                         false};
+}
+
+struct numbers_setting moved_principal_point(const struct scan *scan, double axis_column) {
+    struct selection whole = whole_selection(&scan->settings, scan->selection.stored);
+    struct numbers_setting point = {.origin = ORIGIN_MEASURED, .count = 2};
+    point.value[whole.transposed] = axis_column;
+    point.value[!whole.transposed] = circular_scan_of(&scan->settings, &whole).principal_point[1];
+    return point;
 }
 
 struct axis_map axis_map_of(const struct scan *scan, struct axis axis) {
     struct settings settings = scan->settings;
     settings.axis_column = (struct number_setting){ORIGIN_MEASURED, axis.value[AXIS_COLUMN]};
     settings.roll_deg.value = axis.value[AXIS_ROLL];
+    if (axis.detector_moved)
+        settings.principal_point = moved_principal_point(scan, axis.value[AXIS_COLUMN]);
     settings.start_angle_deg.value = 0;
     settings.mirror.value = scan->selection.transposed; // so that x runs with the selected columns
     struct pose stored = view_pose(&settings, NULL, scan->selection.stored, 0);

@@ -10,6 +10,7 @@
 enum { AXIS_COLUMN, AXIS_ROLL, AXIS_NUMBERS };
 struct axis {
     double value[AXIS_NUMBERS];
+    bool detector_moved; // sideways, so that the principal point lies on the axis
 };
 
 // Points of the plane are given as tangents seen from the source: `across` from the axis towards
@@ -24,6 +25,9 @@ struct pixel {
 
 // What the settings say, or their default.
 struct axis stated_axis(const struct scan *scan);
+
+// The default principal point, moved sideways onto this column.
+struct numbers_setting moved_principal_point(const struct scan *scan, double axis_column);
 
 struct axis_map axis_map_of(const struct scan *scan, struct axis axis);
 

@@ -110,6 +110,9 @@ static void add_sheet(const struct sheet *sheet, double least, double cells_per_
         for (int i = 0; i < sheet->rays; i++) {
             double blur = blur_columns * values[PAIR_RATES + AXIS_COLUMN][i];
             double weight = 1 / (variances[row][i] + least + blur * blur);
+            equations->terms += sheet->pairs[row][i] > 0;
+            equations->misfit +=
+                sheet->pairs[row][i] > 0 ? logf(variances[row][i] + (float)least) : 0;
             int zone = abs(2 * i + 1 - sheet->rays) * FAN_ZONES / sheet->rays;
             for (int k = 0; k < AXIS_NUMBERS; k++) {
                 double rate = weight * values[PAIR_RATES + k][i];

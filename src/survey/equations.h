@@ -26,6 +26,7 @@ struct equations {
     double pull[BLOCKS][FAN_ZONES][AXIS_NUMBERS]; // r J
     double stiffness[AXIS_NUMBERS][AXIS_NUMBERS]; // J J
     double noise[AXIS_NUMBERS][AXIS_NUMBERS];     // the part of that which is noise
+    double terms, misfit; // the count of differences, and the sum of their variances' logarithms
 };
 
 void sectors_clear(const struct headings *headings, int rays, struct sectors *sectors);

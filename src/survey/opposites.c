@@ -64,7 +64,7 @@ static bool compare_band(void *context, int64_t band, int worker, struct error *
     const struct comparing *job = context;
     const struct trial *trial = job->trial;
     struct band_sums *sums = &job->comparison->bands[band];
-    struct fan fan;
+    struct ray_fan fan;
     struct pairs pairs;
     struct sectors sectors;
     spread_fan(trial, &job->maps, (int)band, job->detailed, &fan);

@@ -1,6 +1,7 @@
 // Stores the axis and the direction that the data supports, and says where each value came from.
 #include "base/text.h"
 #include "geometry/coverage.h"
+#include "survey/axis_map.h"
 #include "survey/steps.h"
 
 #include <stdio.h>
@@ -49,6 +50,12 @@ static void settle_axis(const struct surveyor *surveyor, const struct alignment_
          describe(&found->axis_column, settings->axis_column.origin).text,
          describe(&found->roll, settings->roll_deg.origin).text,
          found->axis_column.support == SUPPORT_NONE ? "; the data does not show the axis" : "");
+    if (found->detector_moved) {
+        struct numbers_setting *point = &settings->principal_point;
+        *point = moved_principal_point(surveyor->scan, settings->axis_column.value);
+        note(surveyor->notes, "principal-point: %s,%s (measured; the detector has moved sideways)",
+             number_text(point->value[0]).text, number_text(point->value[1]).text);
+    }
     if (fabs(axis_offset(surveyor->scan)) > HALF_FAN_SHARE &&
         settings->principal_point.origin == ORIGIN_DEFAULT)
         note(surveyor->notes, "the axis is taken to have moved off centre; if the detector moved "

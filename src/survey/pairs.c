@@ -35,7 +35,7 @@ static double direction_sign(const struct trial *trial) {
 }
 
 static struct ray place_ray(const struct trial *trial, const struct trial_maps *maps,
-                            const struct fan *fan, double across) {
+                            const struct ray_fan *fan, double across) {
     const struct sinograms *sinograms = trial->sinograms;
     const struct sinogram_band *band = &sinograms->bands[fan->band];
     double cell = cell_in_band(sinograms, band, axis_map_pixel(&maps->map, across, band->along));
@@ -50,7 +50,7 @@ static struct ray place_ray(const struct trial *trial, const struct trial_maps *
 }
 
 void spread_fan(const struct trial *trial, const struct trial_maps *maps, int band, bool detailed,
-                struct fan *fan) {
+                struct ray_fan *fan) {
     const struct sinograms *sinograms = trial->sinograms;
     const struct sinogram_band *placed = &sinograms->bands[band];
     double step = pixel_tangent(trial->scan, 0) * sinograms->bin;
@@ -165,7 +165,7 @@ struct seen {
     float value, cone, rates[AXIS_NUMBERS];
 };
 
-static inline struct seen look_closely(const struct sinograms *sinograms, const struct fan *fan,
+static inline struct seen look_closely(const struct sinograms *sinograms, const struct ray_fan *fan,
                                        const struct bracket *bracket, const struct ray *ray) {
     struct sight sight = sight_of(sinograms, fan->band, bracket, ray);
     struct on_line line = look(sinograms->values, sight);
@@ -177,7 +177,7 @@ static inline struct seen look_closely(const struct sinograms *sinograms, const 
 }
 
 // `cone` is what the cone angle has added up to the place halfway from the ray before.
-static inline void add_details(const struct fan *fan, struct seen own, struct seen other,
+static inline void add_details(const struct ray_fan *fan, struct seen own, struct seen other,
                                float *cone, struct pairs *pairs) {
     int i = pairs->count;
     float step = fan->cone_rad * (own.cone + other.cone);
@@ -191,7 +191,7 @@ static inline void add_details(const struct fan *fan, struct seen own, struct se
     }
 }
 
-bool next_pairs(const struct trial *trial, const struct fan *fan, double heading_rad,
+bool next_pairs(const struct trial *trial, const struct ray_fan *fan, double heading_rad,
                 struct pairs *pairs) {
     const struct sinograms *sinograms = trial->sinograms;
     struct bracket brackets[2] = {{0}};
@@ -219,7 +219,7 @@ bool next_pairs(const struct trial *trial, const struct fan *fan, double heading
     return pairs->count > 0;
 }
 
-void mean_pairs(const struct trial *trial, const struct fan *fan, struct pairs *pairs) {
+void mean_pairs(const struct trial *trial, const struct ray_fan *fan, struct pairs *pairs) {
     const struct sinograms *sinograms = trial->sinograms;
     const float *mean = sinograms->values + line_start(sinograms, fan->band, sinograms->view_count);
     pairs->first = 0;

@@ -31,7 +31,7 @@ struct ray {
 };
 
 // Rays one cell apart; ray i and ray count - 1 - i are opposite.
-struct fan {
+struct ray_fan {
     int band, count;
     float tilt_deg; // from the roll that the band was formed at
     float cone_rad; // from ray to ray, with the direction's sign
@@ -48,7 +48,7 @@ struct trial_maps trial_maps_of(const struct trial *trial);
 
 // As many rays as have opposites on the detector, or none if those are too few.
 void spread_fan(const struct trial *trial, const struct trial_maps *maps, int band, bool detailed,
-                struct fan *fan);
+                struct ray_fan *fan);
 
 // The directions of the sets of parallel rays that were measured from both sides.
 struct headings {
@@ -76,10 +76,10 @@ struct pairs {
 };
 
 // The next run after the one in `pairs`, which is empty at first. False if there is none.
-bool next_pairs(const struct trial *trial, const struct fan *fan, double heading_rad,
+bool next_pairs(const struct trial *trial, const struct ray_fan *fan, double heading_rad,
                 struct pairs *pairs);
 
 // The whole fan in the mean view, without details.
-void mean_pairs(const struct trial *trial, const struct fan *fan, struct pairs *pairs);
+void mean_pairs(const struct trial *trial, const struct ray_fan *fan, struct pairs *pairs);
 
 #endif

@@ -120,7 +120,7 @@ static void copy_cells(const float *line, int cells, int first, int count, float
 // `moved` is a workspace.
 static void add_strip(const struct sinograms *sinograms, const struct strip_weights *weights,
                       const float *strip, int64_t start, float *moved) {
-    int cells = sinograms->cells, first = weights->first, end = weights->end;
+    int cells = sinograms->cells, first = clamp_int(weights->first, 0, cells), end = weights->end;
     int whole = (int)floor(clamp_double(weights->shift_cells, -cells, cells));
     float fraction = (float)(weights->shift_cells - floor(weights->shift_cells));
     copy_cells(strip, cells, whole - 1, cells + 3, moved);

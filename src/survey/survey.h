@@ -19,6 +19,7 @@ struct estimate {
 
 struct alignment_found {
     struct estimate axis_column, roll;
+    bool detector_moved;      // sideways with the axis, to make a half fan
     enum direction direction; // the one that fits better
     double direction_ratio;   // how many times better
     bool direction_clear;

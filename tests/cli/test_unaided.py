@@ -95,6 +95,25 @@ def test_the_roll_of_a_half_fan_with_a_narrow_overlap_is_found(unaided, offset):
     assert_right(volume, solids)
 
 
+@pytest.mark.parametrize("axis", ["vertical", "horizontal"])
+@pytest.mark.parametrize("moved", ["axis", "detector"])
+def test_a_moved_detector_is_told_from_a_moved_axis(unaided, fdk, tmp_path, moved, axis):
+    point = (23.3, 19.5) if moved == "detector" else None
+    scan = Scan(rows=40, angles=turn(180), axis_column=23.3, principal_point=point)
+    solids = body_with_beads(29, height=0.1)
+    views = intensities(scan, solids)
+    volume, messages = unaided(
+        np.rot90(views, 1, (1, 2)) if axis[0] == "h" else views, f"--axis={axis}"
+    )
+    assert ("principal-point: " in messages) == (moved == "detector")
+    assert_right(volume, solids)
+    known = ["views.tif", "--sod=150", "--sdd=300", "--pixel=1", f"--axis={axis}"]
+    (tmp_path / "found.ini").write_text(fdk("align", *known).stdout)
+    for inputs in (["out.fdk.ini"], [*known, "--scan-file=found.ini"]):
+        fdk("reconstruct", *inputs, "--device=cpu", "--force", "-o", "again.raw")
+        assert np.array_equal(read_volume(tmp_path / "again.raw").values, volume.values)
+
+
 @pytest.mark.parametrize("arc", [360, 215])
 def test_a_noisy_centred_ball_shows_no_roll(unaided, arc):
     view = Scan(columns=64, rows=48, angles=turn(1)).project([ball(0.08, (0, 0, 0), 11)], samples=2)
