@@ -5,22 +5,25 @@
 #include "survey/arc_check.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     LEAST_COLUMNS = 16,
     LEAST_VIEWS = 12,
     LEAST_ROWS_FOR_ROLL = 16,
-    COARSE_CELLS = 96, // at least, where the detector has them
-    COARSE_VIEWS = 32, // compared with their opposites in a search
-    MOST_FORMINGS = 6,
+    COARSE_CELLS = 96,       // at least, where the detector has them
+    COARSE_VIEWS = 32,       // compared with their opposites in a search
+    MOST_COARSE_ROUNDS = 16, // of forming bands and fitting them
+    MOST_FINE_ROUNDS = 6,
     FIT_STEPS = 10,
 };
 
-static const double MOST_ROLL_DEG = 20;  // bands run along the rows, more or less
-static const double LARGE_ROLL_DEG = 1;  // which may have misled the coarse search
-static const double PIVOT_SHARE = 0.15;  // of the way from the axis to the detector's edge
-static const double LEAST_FAN_DEG = 3;   // under this a slight wobble outweighs the direction
-static const double MOST_MISMATCH = 0.5; // see relative_mismatch()
+static const double MOST_ROLL_DEG = 20;    // bands run along the rows, more or less
+static const double COARSE_ROLL_DEG = 0.3; // as near as the coarse search need come
+static const double LARGE_ROLL_DEG = 2;    // which may have misled the coarse search
+static const double PIVOT_SHARE = 0.15;    // of the way from the axis to the detector's edge
+static const double LEAST_FAN_DEG = 3;     // under this a slight wobble outweighs the direction
+static const double MOST_MISMATCH = 0.5;   // see relative_mismatch()
 
 // A value replaces its start only if it moves the image by more than the sampling of a sharp edge
 // can, and by some standard errors more: the second number if that error alone would show.
@@ -30,7 +33,7 @@ static const double CLEAR_DEVIATIONS = 2, DOUBTFUL_DEVIATIONS = 4;
 struct aligner {
     struct surveyor *surveyor;
     bool free_column, free_roll;
-    struct strips strips;
+    struct strips strips, coarse_strips;
     struct sinograms fine, coarse;
     struct view_order order;
     struct axis_fit fits[2]; // by direction
@@ -60,19 +63,26 @@ static bool fit_direction(void *context, int64_t direction, int worker, struct e
     return true;
 }
 
-static bool fit_both_directions(struct aligner *aligner, struct axis start, struct error *error) {
-    sinograms_free(&aligner->coarse);
-    int factor = (int)max_i64(aligner->fine.cells / COARSE_CELLS, 1);
-    int threads = (int)aligner->surveyor->settings->threads.value;
-    if (!sinograms_coarsened(&aligner->fine, factor, threads, &aligner->coarse, error))
+// Forms the coarse bands and fits from `start`, or if `searching`, from the best of all columns.
+static bool fit_coarsely(struct aligner *aligner, struct axis start, bool searching,
+                         struct error *error) {
+    const struct scan *scan = aligner->surveyor->scan;
+    memcpy(aligner->coarse.angle_rad, aligner->fine.angle_rad, sizeof aligner->fine.angle_rad);
+    if (!sinograms_form(scan, &aligner->coarse_strips, start, &aligner->coarse, error))
         return false;
     for (int direction = DIRECTION_CW; direction <= DIRECTION_CCW; direction++) {
         struct trial trial = trial_of(aligner, &aligner->coarse, start, (enum direction)direction);
         trial.view_stride = (int)divide_up(aligner->order.count, COARSE_VIEWS);
         aligner->fits[direction].axis = start;
-        aligner->fits[direction].axis.value[AXIS_COLUMN] = search_column(&trial);
+        if (searching)
+            aligner->fits[direction].axis.value[AXIS_COLUMN] = search_column(&trial);
     }
-    return parallel_for(threads, COUNT_OF(aligner->fits), fit_direction, aligner, error);
+    return parallel_for((int)scan->settings.threads.value, COUNT_OF(aligner->fits), fit_direction,
+                        aligner, error);
+}
+
+static bool fit_both_directions(struct aligner *aligner, struct axis start, struct error *error) {
+    return fit_coarsely(aligner, start, true, error);
 }
 
 static bool review_turn(struct aligner *aligner, struct axis start, struct error *error) {
@@ -176,50 +186,58 @@ static enum direction direction_used(const struct aligner *aligner,
                                                                  : (enum direction)stated->value;
 }
 
-static bool form_bands(struct aligner *aligner, struct axis axis, struct error *error) {
-    return sinograms_form(aligner->surveyor->scan, &aligner->strips, axis, &aligner->fine, error);
-}
-
 // Away from the bands' own axis a fit leans on their tilts, which hold only for a small turn about
 // their pivots.
-static bool has_left_bands(const struct aligner *aligner, const struct axis_fit *fit,
-                           double least_deg) {
+static bool has_left_bands(const struct aligner *aligner, const struct sinograms *sinograms,
+                           const struct axis_fit *fit, double least_deg) {
     const struct scan *scan = aligner->surveyor->scan;
-    const double *formed = aligner->fine.axis.value, *found = fit->axis.value;
+    const double *formed = sinograms->axis.value, *found = fit->axis.value;
     double column = selected_position(&scan->selection, 0, found[AXIS_COLUMN]);
     double overlap = fmin(column, (double)scan->views->shape.columns - 1 - column);
     double moved = column - selected_position(&scan->selection, 0, formed[AXIS_COLUMN]);
     double turned_deg = fabs(found[AXIS_ROLL] - formed[AXIS_ROLL]);
-    return fabs(found[AXIS_ROLL]) < MOST_ROLL_DEG &&
-           (fabs(moved) > PIVOT_SHARE * overlap ||
-            turned_deg > fmax(fit->deviation[AXIS_ROLL] / 2, least_deg));
+    double most_deg = fmin(least_deg, tilt_reach_deg(sinograms) / 2);
+    return aligner->free_roll && fabs(found[AXIS_ROLL]) < MOST_ROLL_DEG &&
+           (fabs(moved) > PIVOT_SHARE * overlap || turned_deg > most_deg);
 }
 
 // Leaves the coarse fit for the direction that the run will have.
 static bool search_coarsely(struct aligner *aligner, struct alignment_found *found,
                             struct axis_fit *fit, struct error *error) {
-    for (int round = 0; round < MOST_FORMINGS; round++) {
-        if (!form_bands(aligner, fit->axis, error) ||
-            !fit_both_directions(aligner, fit->axis, error) ||
+    int factor = (int)max_i64(aligner->strips.cells / COARSE_CELLS, 1);
+    aligner->coarse = aligner->fine;
+    if (!strips_coarsened(&aligner->strips, factor, (int)aligner->surveyor->settings->threads.value,
+                          &aligner->coarse_strips, error))
+        return false;
+    double searched_deg = INFINITY;
+    for (int round = 0; round < MOST_COARSE_ROUNDS; round++) {
+        bool searching = fabs(fit->axis.value[AXIS_ROLL] - searched_deg) > LARGE_ROLL_DEG;
+        searched_deg = searching ? fit->axis.value[AXIS_ROLL] : searched_deg;
+        if (!fit_coarsely(aligner, fit->axis, searching, error) ||
             (round == 0 && !review_turn(aligner, fit->axis, error)))
             return false;
         judge_direction(aligner, found);
         *fit = aligner->fits[direction_used(aligner, found)];
-        if (!has_left_bands(aligner, fit, LARGE_ROLL_DEG))
+        if (!has_left_bands(aligner, &aligner->coarse, fit, COARSE_ROLL_DEG))
             break;
     }
+    strips_free(&aligner->coarse_strips);
     return true;
 }
 
 static bool refine(struct aligner *aligner, enum direction direction, struct axis_fit *fit,
                    struct error *error) {
-    int round = 0;
-    do {
-        if (has_left_bands(aligner, fit, CLEAR_ROLL_DEG) && !form_bands(aligner, fit->axis, error))
+    for (int round = 0; round < MOST_FINE_ROUNDS; round++) {
+        if (!sinograms_form(aligner->surveyor->scan, &aligner->strips, fit->axis, &aligner->fine,
+                            error))
             return false;
         struct trial trial = trial_of(aligner, &aligner->fine, fit->axis, direction);
         fit_axis(&trial, aligner->free_roll, FIT_STEPS, fit);
-    } while (has_left_bands(aligner, fit, CLEAR_ROLL_DEG) && ++round < MOST_FORMINGS);
+        double settled_deg =
+            clamp_double(fit->deviation[AXIS_ROLL] / 2, CLEAR_ROLL_DEG, COARSE_ROLL_DEG);
+        if (!has_left_bands(aligner, &aligner->fine, fit, settled_deg))
+            break;
+    }
     return true;
 }
 
@@ -235,9 +253,9 @@ static bool try_moved_detector(struct aligner *aligner, enum direction direction
         return true;
     struct axis_fit moved = *fit;
     moved.axis.detector_moved = true;
-    if (!form_bands(aligner, moved.axis, error) || !refine(aligner, direction, &moved, error))
+    if (!refine(aligner, direction, &moved, error))
         return false;
-    if (fits_clearly_better(&moved, fit, aligner->fine.band_count))
+    if (fits_clearly_better(&moved, fit, &aligner->fine))
         *fit = moved;
     return true;
 }
@@ -280,6 +298,7 @@ bool measure_alignment(struct surveyor *surveyor, struct alignment_found *found,
     }
     sinograms_free(&aligner->coarse);
     sinograms_free(&aligner->fine);
+    strips_free(&aligner->coarse_strips);
     strips_free(&aligner->strips);
     free(aligner);
     return ok;

@@ -5,6 +5,7 @@
 enum { MAX_CANDIDATES = 2 * MAX_LINE_CELLS };
 
 static const double SETTLED_CELLS = 0.003; // a shorter step ends a fit
+static const double LEAST_CLEAN = 0.15;    // the share of a stiffness that is not noise
 static const double ALIKE_PAIRS = 4;       // that share their noise, as lines are smoothed
 
 struct column_search {
@@ -121,7 +122,15 @@ static double step_along(const struct totals *totals, const double *way, double 
     // Noise adds a stiffness that pulls nowhere, which shortens the steps and hides errors.
     double clean = 1 - square_along_way(totals->noise, way) / stiffness;
     *deviation = sqrt(variance) / stiffness / fmax(clean, 0.02);
-    return -pull / stiffness / fmax(clean, 0.5);
+    // Following a pull that is all noise would make the fit wander off.
+    bool idle = clean < LEAST_CLEAN && pull * pull < 4 * ALIKE_PAIRS * stiffness;
+    return idle ? 0 : -pull / stiffness / fmax(clean, 0.5);
+}
+
+static double roll_step_within_reach(const struct trial *trial, double step_deg) {
+    double reach_deg = tilt_reach_deg(trial->sinograms);
+    double tilt_deg = trial->axis.value[AXIS_ROLL] - trial->sinograms->axis.value[AXIS_ROLL];
+    return clamp_double(tilt_deg + step_deg, -reach_deg, reach_deg) - tilt_deg;
 }
 
 // Moves the trial's axis, and returns by how many cells it is still unsettled. The roll turns the
@@ -142,6 +151,8 @@ static double take_step(struct trial *trial, bool free_roll, struct axis_fit *fi
                                        to_degrees(2 * sinograms->bin / side)};
     for (int k = 0; k < AXIS_NUMBERS; k++) {
         double step = step_along(&totals, ways[k], &fit->deviation[k]);
+        if (k == AXIS_ROLL && free_roll)
+            step = roll_step_within_reach(trial, step);
         for (int l = 0; l < AXIS_NUMBERS; l++)
             trial->axis.value[l] += clamp_double(step, -cell[k], cell[k]) * ways[k][l];
         cells = fmax(cells, (fabs(step) - fit->deviation[k] / 8) / cell[k]);
@@ -158,10 +169,11 @@ void fit_axis(const struct trial *start, bool free_roll, int steps, struct axis_
     fit->axis = trial.axis;
 }
 
-bool fits_clearly_better(const struct axis_fit *fit, const struct axis_fit *other, int bands) {
-    static const double LEAST_GAIN = 0.015, LEAST_SCATTER = 0.05, DEVIATIONS = 1.5;
+bool fits_clearly_better(const struct axis_fit *fit, const struct axis_fit *other,
+                         const struct sinograms *sinograms) {
+    static const double LEAST_SCATTER = 0.05, DEVIATIONS = 1.5;
     double sum = 0, squares = LEAST_SCATTER * LEAST_SCATTER, count = 0;
-    for (int band = 0; band < bands; band++) {
+    for (int band = 0; band < sinograms->band_count; band++) {
         const struct equations *a = &fit->comparison.bands[band].equations;
         const struct equations *b = &other->comparison.bands[band].equations;
         if (a->terms == 0 || b->terms == 0)
@@ -174,5 +186,7 @@ bool fits_clearly_better(const struct axis_fit *fit, const struct axis_fit *othe
     if (count == 0)
         return false;
     double deviation = sqrt((squares - sum * sum / count) / count / fmax(count - 1, 1));
-    return sum / count > LEAST_GAIN + DEVIATIONS * deviation;
+    // The noise in a few rays depends on their number, and on where they fall between the cells.
+    double rays = fmax(fit->comparison.bands[0].overlap * sinograms->cells, 1);
+    return sum / count > 0.005 + 1.2 / rays + DEVIATIONS * deviation;
 }

@@ -19,7 +19,8 @@ double search_column(const struct trial *trial);
 void fit_axis(const struct trial *start, bool free_roll, int steps, struct axis_fit *fit);
 
 // Whether the bands agree that the first fit leaves less of a mismatch.
-bool fits_clearly_better(const struct axis_fit *fit, const struct axis_fit *other, int bands);
+bool fits_clearly_better(const struct axis_fit *fit, const struct axis_fit *other,
+                         const struct sinograms *sinograms);
 
 // The relative_mismatch() of the band that matches best.
 double best_mismatch(const struct comparison *comparison, const struct sinograms *sinograms);

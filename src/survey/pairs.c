@@ -59,12 +59,9 @@ void spread_fan(const struct trial *trial, const struct trial_maps *maps, int ba
            is_measured(trial, &maps->map, placed, (half + 1) * step) &&
            is_measured(trial, &maps->map, placed, -(half + 1) * step))
         half++;
-    // The tilts hold while the fan's ends stay well inside the window.
-    double most_deg = to_degrees(sinograms->half_rows / (2.0 * (half + 1) * sinograms->bin));
-    double tilt_deg = trial->axis.value[AXIS_ROLL] - sinograms->axis.value[AXIS_ROLL];
     fan->band = band;
     fan->count = half < LEAST_HALF_RAYS ? 0 : 2 * half + 1;
-    fan->tilt_deg = (float)clamp_double(tilt_deg, -most_deg, most_deg);
+    fan->tilt_deg = (float)(trial->axis.value[AXIS_ROLL] - sinograms->axis.value[AXIS_ROLL]);
     fan->cone_rad = (float)(direction_sign(trial) * step);
     fan->detailed = detailed;
     for (int i = 0; i < fan->count; i++)

@@ -142,8 +142,8 @@ static void choose_bands(const struct scan *scan, struct range rows, struct sino
 bool sinograms_plan(struct surveyor *surveyor, struct sinograms *sinograms, struct strips *strips,
                     struct error *error) {
     int64_t columns = surveyor->scan->views->shape.columns;
-    *sinograms = (struct sinograms){.bin = (int)divide_up(columns, MAX_LINE_CELLS)};
-    sinograms->cells = (int)(columns / sinograms->bin);
+    int bin = (int)divide_up(columns, MAX_LINE_CELLS);
+    *sinograms = (struct sinograms){0};
     const struct thumbnails *thumbnails = spread_thumbnails(surveyor, error);
     if (!thumbnails || !choose_views(surveyor->scan, sinograms, error))
         return false;
@@ -152,8 +152,8 @@ bool sinograms_plan(struct surveyor *surveyor, struct sinograms *sinograms, stru
     choose_bands(surveyor->scan, rows, sinograms);
     *strips = (struct strips){.count = (int)min_i64(rows.count, MAX_STRIPS),
                               .view_count = sinograms->view_count,
-                              .cells = sinograms->cells,
-                              .bin = sinograms->bin,
+                              .cells = (int)(columns / bin),
+                              .bin = bin,
                               .rows = rows,
                               .views = sinograms->views};
     return true;

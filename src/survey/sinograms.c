@@ -213,6 +213,8 @@ static bool form_band(void *context, int64_t index, int worker, struct error *er
 bool sinograms_form(const struct scan *scan, const struct strips *strips, struct axis axis,
                     struct sinograms *sinograms, struct error *error) {
     sinograms->axis = axis;
+    sinograms->cells = strips->cells;
+    sinograms->bin = strips->bin;
     for (int b = 0; b < sinograms->band_count; b++)
         sinograms->bands[b] = placed_band(scan, axis, sinograms->bands[b].along);
     sinograms->margin = 1 + strips->most_shift_cells +
@@ -220,32 +222,4 @@ bool sinograms_form(const struct scan *scan, const struct strips *strips, struct
     struct forming job = {scan, strips, sinograms, order_views(sinograms, 1)};
     return reserve(sinograms, error) && parallel_for((int)scan->settings.threads.value,
                                                      sinograms->band_count, form_band, &job, error);
-}
-
-struct coarsening {
-    const struct sinograms *fine, *coarse;
-};
-
-// The tilts and cones follow the values, as if they were more bands.
-static bool coarsen_band(void *context, int64_t band, int worker, struct error *error) {
-    (void)worker;
-    (void)error;
-    const struct coarsening *job = context;
-    for (int view = 0; view <= job->fine->view_count; view++)
-        reduce_line(job->fine->values + line_start(job->fine, (int)band, view), job->fine->cells,
-                    job->coarse->bin / job->fine->bin, 0,
-                    job->coarse->values + line_start(job->coarse, (int)band, view));
-    return true;
-}
-
-bool sinograms_coarsened(const struct sinograms *fine, int factor, int threads,
-                         struct sinograms *coarse, struct error *error) {
-    *coarse = *fine;
-    coarse->values = NULL;
-    coarse->cells /= factor;
-    coarse->bin *= factor;
-    coarse->margin = 1 + (fine->margin - 1) / factor;
-    struct coarsening job = {fine, coarse};
-    return reserve(coarse, error) &&
-           parallel_for(threads, (int64_t)LINE_KINDS * fine->band_count, coarsen_band, &job, error);
 }

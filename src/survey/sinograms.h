@@ -45,13 +45,10 @@ struct sinograms {
 bool sinograms_plan(struct surveyor *surveyor, struct sinograms *sinograms, struct strips *strips,
                     struct error *error);
 
-// Forms the bands square to this axis. It may be called again. Call sinograms_free either way.
+// Forms the bands square to this axis. It may be called again with the same strips. Call
+// sinograms_free either way.
 bool sinograms_form(const struct scan *scan, const struct strips *strips, struct axis axis,
                     struct sinograms *sinograms, struct error *error);
-
-// A copy with `factor` cells in one.
-bool sinograms_coarsened(const struct sinograms *fine, int factor, int threads,
-                         struct sinograms *coarse, struct error *error);
 
 void sinograms_free(struct sinograms *sinograms);
 
@@ -67,6 +64,11 @@ static inline int64_t line_start(const struct sinograms *sinograms, int band, in
 static inline double gap_after_rad(const struct view_order *order, int place) {
     return place + 1 < order->count ? order->angle_rad[place + 1] - order->angle_rad[place]
                                     : order->angle_rad[0] + 2 * PI - order->angle_rad[place];
+}
+
+// How far the tilts hold: the bands' ends must stay well inside their windows.
+static inline double tilt_reach_deg(const struct sinograms *sinograms) {
+    return fmin(to_degrees(sinograms->half_rows / (sinograms->cells * sinograms->bin)), 1.5);
 }
 
 struct on_line {

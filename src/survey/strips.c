@@ -1,6 +1,7 @@
 #include "survey/strips.h"
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "math/logarithm.h"
 #include "survey/axis_map.h"
 
@@ -18,7 +19,8 @@ static inline float continued(const float *line, int length, int place) {
     return 2 * line[end] - line[clamp_int(2 * end - place, 0, length - 1)];
 }
 
-void reduce_line(const float *line, int length, int bin, double shift, float *cells) {
+// Smooths the line, moved by `shift` places, into cells of `bin` places.
+static void reduce_line(const float *line, int length, int bin, double shift, float *cells) {
     int half = SMOOTHING_CELLS * bin, count = length / bin;
     double middle = (bin - 1) / 2.0 - clamp_double(shift, -length, length);
     int below = (int)floor(middle);
@@ -138,6 +140,32 @@ bool strips_read(const struct surveyor *surveyor, struct strips *strips, struct 
     struct reading reading = {surveyor, strips};
     return strips->values &&
            sampler_for(&surveyor->sampler, strips->view_count, read_view, &reading, error);
+}
+
+struct coarsening {
+    const struct strips *fine, *coarse;
+};
+
+static bool coarsen_view(void *context, int64_t view, int worker, struct error *error) {
+    (void)worker;
+    (void)error;
+    const struct coarsening *job = context;
+    for (int strip = 0; strip < job->fine->count; strip++)
+        reduce_line(strip_line(job->fine, (int)view, strip), job->fine->cells,
+                    job->coarse->bin / job->fine->bin, 0,
+                    strip_line(job->coarse, (int)view, strip));
+    return true;
+}
+
+bool strips_coarsened(const struct strips *fine, int factor, int threads, struct strips *coarse,
+                      struct error *error) {
+    *coarse = *fine;
+    coarse->cells /= factor;
+    coarse->bin *= factor;
+    coarse->most_shift_cells /= factor;
+    coarse->values = allocate_pages(stored_bytes(coarse), error);
+    struct coarsening job = {fine, coarse};
+    return coarse->values && parallel_for(threads, fine->view_count, coarsen_view, &job, error);
 }
 
 void strips_free(struct strips *strips) {

@@ -18,10 +18,12 @@ struct strips {
 
 // Fills the last two fields. Call strips_free either way.
 bool strips_read(const struct surveyor *surveyor, struct strips *strips, struct error *error);
-void strips_free(struct strips *strips);
 
-// Smooths a line, moved by `shift` places, into cells of `bin` places.
-void reduce_line(const float *line, int length, int bin, double shift, float *cells);
+// A copy with `factor` cells in one.
+bool strips_coarsened(const struct strips *fine, int factor, int threads, struct strips *coarse,
+                      struct error *error);
+
+void strips_free(struct strips *strips);
 
 static inline struct range strip_rows(const struct strips *strips, int strip) {
     struct range part = even_part(strips->rows.count, strips->count, strip);

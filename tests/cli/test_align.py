@@ -27,6 +27,7 @@ SHORT = turn(80, 215)
 SCANS = {
     "full": ({"axis_column": MIDDLE + 3.3, "roll": 0.5}, 24, 0.1),
     "large roll": ({"axis_column": MIDDLE - 2.2, "roll": -3, "direction": "ccw"}, 24, 0.1),
+    "large roll, few rows": ({"axis_column": MIDDLE + 1.4, "roll": 5.5, "rows": 32}, 24, 0.1),
     "short": ({"axis_column": MIDDLE + 7.3, "roll": 0.5, "angles": SHORT}, 24, 0.25),
     "half fan": ({"axis_column": MIDDLE - 32.3, "roll": 0.6, "direction": "ccw"}, 40, 0.25),
     "truncated": ({"axis_column": MIDDLE + 2.4, "roll": -0.3}, 47, 0.1),
