@@ -2,6 +2,6 @@
 #ifndef FDK_BASE_VERSION_H
 #define FDK_BASE_VERSION_H
 
-#define FDK_VERSION_TEXT "1.0.0"
+#define FDK_VERSION_TEXT "1.1.0"
 
 #endif

@@ -1,6 +1,5 @@
 #include "pipeline/fingerprint.h"
 
-#include "base/version.h"
 #include "io/write/disk.h"
 #include "settings/scan_file.h"
 
@@ -9,6 +8,7 @@
 #include <string.h>
 
 #define TEXT_EXTENSIONS ".ini .txt .csv .xml .log .xtekct .ang .pca .geom"
+#define FIRST_HASHED "1.0.0" // part of the stored format, so not the program's version
 #define HASH_START UINT64_C(0xcbf29ce484222325)
 
 enum { SAMPLED_FILES = 8, SAMPLED_BYTES = 8192 };
@@ -60,7 +60,7 @@ bool scan_description(const struct scan *scan, uint64_t *hash, struct error *err
     const struct trajectory *trajectory = &scan->trajectory;
     size_t views = (size_t)scan->selection.stored.views;
     *hash = HASH_START;
-    hash_text(hash, FDK_VERSION_TEXT);
+    hash_text(hash, FIRST_HASHED);
     hash_text(hash, settings);
     hash_bytes(hash, &scan->settings.format.value, sizeof scan->settings.format.value);
     hash_bytes(hash, trajectory->angles_deg, views * sizeof *trajectory->angles_deg);

@@ -1,11 +1,12 @@
-// What tells one job from another, for --resume and for the skipping in a batch.
+// What tells one job from another, for --resume and for the skipping in a batch. Journals and
+// records hold it, so every release must give a job the same one.
 #ifndef FDK_PIPELINE_FINGERPRINT_H
 #define FDK_PIPELINE_FINGERPRINT_H
 
 #include "io/scan.h"
 
 struct fingerprint {
-    // Of the version, the settings that reach the output and the trajectory. Text files count only
+    // Of the settings that reach the output and the trajectory. Text files count only
     // by what they say here, so a script may write its scan file anew for each run.
     uint64_t description;
     // Of the name, size and modification time of every other input, and a few of their bytes.

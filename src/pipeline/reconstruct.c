@@ -65,6 +65,7 @@ static bool open_scan(struct flow *flow, struct error *error) {
     flow->request = (struct output_request){.settings = flow->settings, .inputs = &scan->inputs};
     bool opened = follow_scan_file(flow, error) && output_settle(flow->settings, false, error) &&
                   scan_fingerprint(scan, &flow->fingerprint, error);
+    flow->request.survey_method = survey_method(scan);
     if (!flow->settings->watch.value) // or its files are not all there yet
         flow->request.fingerprint = fingerprint_number(flow->fingerprint);
     record_stage(flow, STAGE_OPEN_SCAN, begin_s);

@@ -130,7 +130,7 @@ static bool check_upright(struct surveyor *surveyor, const struct alignment_foun
                 "give --axis horizontal or --axis vertical");
 }
 
-static bool alignment_is_open(const struct scan *scan) {
+bool alignment_is_open(const struct scan *scan) {
     return !is_settled(scan->settings.axis_column.origin) ||
            !is_settled(scan->settings.direction.origin);
 }

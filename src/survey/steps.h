@@ -34,6 +34,7 @@ void forget_thumbnails(struct surveyor *surveyor);
 bool values_are_open(const struct scan *scan);
 bool open_beam_is_open(const struct scan *scan);
 bool turn_is_open(const struct scan *scan);
+bool alignment_is_open(const struct scan *scan);
 
 bool settle_values(struct surveyor *surveyor, struct error *error);
 bool settle_open_beam(struct surveyor *surveyor, struct error *error);

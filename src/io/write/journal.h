@@ -11,7 +11,8 @@ struct journal_label {
     uint64_t fingerprint;
     int64_t size[3];
     int32_t format, type;
-    double window[2]; // {0, 0} while there is none
+    double window[2];      // {0, 0} while there is none
+    int64_t survey_method; // see struct output_request; the bytes up to the marks start as 0
 };
 
 // These two give a descriptor, or -1. Messages speak of `output`. Closing it ends the lock.

@@ -132,6 +132,7 @@ static struct output *make_output(const struct output_request *request, struct e
         .threads = (int)settings->threads.value,
     };
     output->label = (struct journal_label){.fingerprint = request->fingerprint,
+                                           .survey_method = request->survey_method,
                                            .format = settings->format.value,
                                            .type = settings->output_type.value};
     memcpy(output->label.size, request->grid.size, sizeof output->label.size);
@@ -175,6 +176,14 @@ static int64_t slices_left(struct output *output, struct journal_label *found) {
     if (!journal_read_label(output->journal, found) || found->fingerprint == 0 ||
         !name_is_taken(output->site.partial))
         return 0;
+    if (output->site.resume && found->fingerprint == output->label.fingerprint &&
+        found->survey_method != output->label.survey_method) {
+        note(output->notes,
+             "%s was begun by another release, which measures the scan differently; its slices "
+             "would not match the rest",
+             output->site.data);
+        return 0;
+    }
     if (is_same_job(output, found) && !holds_marked_slices(output))
         return 0;
     return journal_read_marks(output->journal, min_i64(found->size[2], MAX_VIEWS), NULL);

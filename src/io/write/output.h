@@ -23,6 +23,8 @@ struct output_request {
     // Of the inputs and of every setting that changes the voxels, but not of a measured window.
     // With 0 the output cannot be resumed, and leaves nothing behind if it fails.
     uint64_t fingerprint;
+    // Slices of the same job with another method are computed again, as they would not match.
+    int survey_method;
 };
 
 struct output_needs {
