@@ -13,7 +13,8 @@ enum { MOST_ROUNDS = 12, INDEPENDENT_PATCHES = 30, CELLS = MAX_PROFILES * MAX_CE
 // As shares of the sample's shadow: how far air may lie off the surface, how sharply it may bend,
 // and how far the search reaches where the surface is in doubt.
 static const float ON_SURFACE = 0.01f, KINK = 0.005f, LEAST_REACH = 0.05f, MOST_REACH = 0.25f;
-static const float MOST_GROWTH = 20; // of the unevenness, from what was seen to what is expected
+static const float MOST_GROWTH = 20;    // of the unevenness, from what was seen to what is expected
+static const float STILL_SWINGS = 2.5f; // times what the steadier cells of air swing by
 static const float FAINTEST_SHADOW = 0.003f, DEEPEST_SHADOW = 2;
 
 // Inverse-square fall-off, the heel effect and vignetting are all close to parabolas: their higher
@@ -21,8 +22,9 @@ static const float FAINTEST_SHADOW = 0.003f, DEEPEST_SHADOW = 2;
 static const double LOW_TERMS = 0.2, HIGH_TERMS_SHARE = 0.1;
 
 // The upper quartile of each cell, as a turning sample uncovers some cells only in a few views.
-static void merge_views(const struct thumbnails *thumbnails, struct cell_map *air,
+static void merge_views(const struct thumbnails *thumbnails, struct air_map *map,
                         float *first_view) {
+    struct cell_map *air = &map->air;
     float levels[MAX_THUMBNAILS], signals[CELLS] = {0};
     for (int i = 0; i < thumbnails->count; i++) {
         int count = 0;
@@ -37,6 +39,8 @@ static void merge_views(const struct thumbnails *thumbnails, struct cell_map *ai
                 signals[i] = fmaxf(thumbnails->signal[i][profile][cell] / levels[i], 1e-6f);
             first_view[profile * MAX_CELLS + cell] = -logf(signals[0]);
             air->value[profile][cell] = -logf(quantile(signals, thumbnails->count, 0.75));
+            map->swing[profile][cell] =
+                -logf(quantile(signals, thumbnails->count, 0.25)) - air->value[profile][cell];
         }
     }
 }
@@ -195,7 +199,7 @@ struct air_map *air_map_make(const struct thumbnails *thumbnails, struct error *
     float first_view[CELLS] = {0};
     map->air.profiles = thumbnails->profiles;
     map->air.cells = thumbnails->cells;
-    merge_views(thumbnails, &map->air, first_view);
+    merge_views(thumbnails, map, first_view);
     map->noise = measure_noise(&map->air);
     drop_lines(&map->air);
     measure_depth(map, first_view);
@@ -208,4 +212,26 @@ struct air_map *air_map_make(const struct thumbnails *thumbnails, struct error *
             break;
     }
     return map;
+}
+
+void air_map_keep_still(struct air_map *map) {
+    float swings[CELLS];
+    int count = 0;
+    for (int profile = 0; profile < map->air.profiles; profile++)
+        for (int cell = 0; cell < map->air.cells; cell++)
+            if (map->air.chosen[profile][cell])
+                swings[count++] = map->swing[profile][cell];
+    float most = STILL_SWINGS * quantile(swings, count, 0.3) + 1e-3f * air_map_scale(map);
+    for (int profile = 0; profile < map->air.profiles; profile++) {
+        for (int cell = 0; cell < map->air.cells; cell++) {
+            bool moves = map->air.chosen[profile][cell] && map->swing[profile][cell] > most;
+            map->air.chosen[profile][cell] &= !moves;
+            map->count -= moves;
+        }
+    }
+    // The surface's range steers the next fit.
+    for (int round = 0; round < 2 && map->count > 0; round++) {
+        fit_surface(map);
+        sum_up(map);
+    }
 }

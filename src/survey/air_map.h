@@ -12,6 +12,7 @@ struct air_map {
     struct surface surface;
     float fit[MAX_PROFILES][MAX_CELLS];   // the surface at each cell
     float doubt[MAX_PROFILES][MAX_CELLS]; // and its standard error
+    float swing[MAX_PROFILES][MAX_CELLS]; // of each cell between the views' quartiles
     int count;                            // of cells of air
     float noise, misfit;                  // of one of them: against its neighbours, and the surface
     float mean, seen;                     // the surface's mean and range in air
@@ -22,6 +23,10 @@ struct air_map {
 
 // To be freed with free(); NULL with the error set.
 struct air_map *air_map_make(const struct thumbnails *thumbnails, struct error *error);
+
+// Drops the cells that change from view to view. A turning sample's rim blurs into a smooth slope,
+// but a beam stands still.
+void air_map_keep_still(struct air_map *map);
 
 // The scale for shares of the shadow: a thick sample does not make the beam any rougher.
 static inline float air_map_scale(const struct air_map *map) {

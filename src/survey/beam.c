@@ -50,9 +50,15 @@ static bool levels_off(const struct air_map *map, const struct thumbnails *thumb
     float shortfall[MAX_CELLS] = {0}, ends = 0;
     // Of the surface's rise. An off-centre sample shifts it from view to view.
     float expected = views.count > 1 ? 0.8f : 0.5f;
+    // Only the brightest ends would give the level. There may be air in a corner alone.
+    float dimmest = FLT_MAX;
+    for (int end = 0; end < 2 * map->air.profiles; end++)
+        if (map->air.chosen[end / 2][end % 2 * last])
+            dimmest = fminf(dimmest, map->air.value[end / 2][end % 2 * last]);
+    dimmest += 6 * map->noise + LEAST_SAG * air_map_scale(map);
     for (int end = 0; end < 2 * map->air.profiles; end++) {
         int profile = end / 2, side = end % 2 * last;
-        if (!map->air.chosen[profile][side])
+        if (!map->air.chosen[profile][side] || map->air.value[profile][side] > dimmest)
             continue;
         ends++;
         for (int inward = 1; inward <= last / 4; inward++) {
@@ -68,7 +74,7 @@ static bool levels_off(const struct air_map *map, const struct thumbnails *thumb
     }
     // One view is over twice as noisy as the map, and the detector's pattern is the same in all.
     float noise = map->noise * sqrtf(2 * ends * (6 / (float)views.count + 1));
-    bool level = ends == 0;
+    bool level = 4 * ends < (float)map->air.profiles;
     for (int inward = 1; inward <= last / 4; inward++)
         level |= shortfall[inward] > 3 * noise;
     return level;
@@ -110,13 +116,23 @@ static struct behind look_behind(const struct air_map *map) {
     return (struct behind){sqrtf(changes / count), sqrtf(doubts / count)};
 }
 
-static enum beam_kind judge(const struct air_map *map, const struct thumbnails *thumbnails) {
+static enum beam_kind judge(struct air_map *map, const struct thumbnails *thumbnails) {
     if (map->count < LEAST_MAP_CELLS)
         return BEAM_EVEN;
     struct sag sag = measure_sag(map);
-    struct behind behind = look_behind(map);
-    if (is_shadow(map, thumbnails, sag))
+    // A sag within the noise may come from a sample that covers the middle in some views.
+    bool faint = sag.least < 3 * map->noise;
+    if (!faint && is_shadow(map, thumbnails, sag))
         return BEAM_HIDDEN;
+    if (sag.least > GLARE_SAG) // no beam does that, so the map has run into the sample
+        return BEAM_EVEN;
+    air_map_keep_still(map);
+    if (map->count < LEAST_MAP_CELLS)
+        return BEAM_EVEN;
+    sag = measure_sag(map);
+    if (faint && is_shadow(map, thumbnails, sag))
+        return BEAM_HIDDEN;
+    struct behind behind = look_behind(map);
     // Air that sags has some of the sample in it, such as foam or a rim that is lost in the noise.
     bool clear = map->seen > 3 * fmaxf(map->noise, map->misfit) + LEAST_SEEN * map->depth &&
                  sag.median < (map->has_sample ? map->seen / 4 : 0) && sag.in_half < map->seen / 12;
@@ -132,7 +148,8 @@ bool beam_find(const struct thumbnails *thumbnails, struct beam *beam, struct er
     struct air_map *map = air_map_make(thumbnails, error);
     if (!map)
         return false;
-    *beam = (struct beam){judge(map, thumbnails), map->surface, 1 - expf(-map->seen)};
+    enum beam_kind kind = judge(map, thumbnails);
+    *beam = (struct beam){kind, map->surface, 1 - expf(-map->seen)};
     beam->shape.weight[0] -= map->brightest;
     free(map);
     return true;

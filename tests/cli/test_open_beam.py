@@ -1,5 +1,6 @@
 """The open beam with no flat field: evened out or refused if it is uneven, and never a shadow."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -94,6 +95,22 @@ def test_uneven_air_on_one_side_only_asks_for_a_flat_field(reconstruct):
 )
 def test_an_even_beam_keeps_one_level(reconstruct, solids, photons):
     assert FITTED not in reconstruct(counts(solids, photons=photons))[1]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_rim_of_a_turning_sample_is_not_taken_for_the_beam(reconstruct, seed):
+    scan = Scan(columns=128, rows=32, angles=turn(48), axis_column=121)
+    solid = Ellipsoid(0.01, (seed, 2, 0), (42, 28 + 2 * seed, np.inf))
+    views = counts([solid], photons=10000, scan=scan)
+    assert FITTED not in reconstruct(views, scan=scan)[1]
+
+
+@pytest.mark.parametrize("sides", [(29, 26), (31, 27)])
+def test_air_in_the_corners_alone_gives_the_level(reconstruct, sides):
+    scan = Scan(columns=192, rows=144, angles=turn(24), pixel=(0.5, 0.5))
+    views = counts([Ellipsoid(BODY_MU, (0, 0, 0), (*sides, 26))], photons=10000, scan=scan)
+    level = re.search(r"open-beam level: ([\d.]+)", reconstruct(views, scan=scan)[1])[1]
+    assert float(level) == pytest.approx(10000, rel=0.005)
 
 
 @pytest.mark.parametrize("photons", [None, 3000])
