@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "geometry/coverage.h"
 #include "survey/arc_check.h"
+#include "survey/arc_lag.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -86,7 +87,11 @@ static bool fit_both_directions(struct aligner *aligner, struct axis start, stru
 }
 
 static bool review_turn(struct aligner *aligner, struct axis start, struct error *error) {
-    double stretch = review_repeated_view(aligner->surveyor, &aligner->coarse, aligner->fits);
+    struct surveyor *surveyor = aligner->surveyor;
+    if (!surveyor->turn.gathered)
+        return true;
+    double stretch =
+        revise_turn(surveyor, arc_from_opposites(surveyor->scan, &aligner->coarse, aligner->fits));
     if (stretch != 1) {
         for (int i = 0; i < aligner->fine.view_count; i++)
             aligner->fine.angle_rad[i] *= stretch;
@@ -94,7 +99,7 @@ static bool review_turn(struct aligner *aligner, struct axis start, struct error
         if (!fit_both_directions(aligner, start, error))
             return false;
     }
-    return check_arc(aligner->surveyor, &aligner->coarse, aligner->fits, error);
+    return check_arc(surveyor, &aligner->coarse, aligner->fits, error);
 }
 
 // How many times worse the opposite rays match in one comparison than in another, as a logarithm.

@@ -4,16 +4,23 @@
 
 enum { SHORTEST_DEG = 184, STEP_DEG = 4, SHORT_ARCS = 42, ARCS = SHORT_ARCS + 1, COMPARED = 32 };
 
-static const double CLEARLY_BETTER = 4, SURE_EXCESS_DEG = 20;
+enum { LEAST_VIEWS = 18 }; // in a turn; fewer are too far apart to interpolate between
 
-// Interpolating between views alone gains 1.33 on noise. An even count seldom holds a repeat.
-static const double BETTER_BY_ONE_VIEW = 1.6, BETTER_BY_AN_ODD_STEP = 3;
+static const double CLEARLY_BETTER = 8; // a ratio of mismatches
+
+// Unrelated views differ by twice their spread. By more, they alternate as a fine gear's teeth do,
+// and suit many arcs.
+static const double ALTERNATING = 2.5;
+
+static const double SURE_EXCESS_DEG = 20;
 
 struct arc_search {
     const struct scan *scan;
     const struct sinograms *sinograms;
     const struct axis_fit *fits;
-    double gains[ARCS];
+    double excused[MAX_BANDS]; // the relative mismatch that a drift would give
+    double before[MAX_BANDS];  // the relative mismatch with a full turn
+    double gains[ARCS + 1];    // the last of the other kind of full turn
 };
 
 // Two full turns close as well as one does.
@@ -29,8 +36,25 @@ static void least_mismatches(const struct axis_fit fits[2], const struct sinogra
                                 relative_mismatch(&fits[1].comparison.bands[band], sinograms));
 }
 
-static void fit_stretched(const struct arc_search *search, double stretch, int view_stride,
-                          int steps, double *mismatches) {
+// The mean square by which a wobble or a drift of the usual size changes a band's rays, and their
+// variance.
+static double drift_mismatch(const struct scan *scan, const struct sinograms *sinograms, int band,
+                             double *variance) {
+    const float *values = sinograms->values + line_start(sinograms, band, 0);
+    double count = (double)sinograms->view_count * (sinograms->cells - 1), sum = 0, squares = 0,
+           steps = 0;
+    for (int view = 0; view < sinograms->view_count; view++, values += sinograms->cells) {
+        for (int cell = 1; cell < sinograms->cells; cell++) {
+            sum += values[cell];
+            squares += (double)values[cell] * values[cell];
+            steps += pow(values[cell] - values[cell - 1], 2);
+        }
+    }
+    *variance = squares / count - pow(sum / count, 2) + least_mismatch(sinograms);
+    return steps / count * pow(usual_drift_px(scan) / sinograms->bin, 2);
+}
+
+static void fit_stretched(const struct arc_search *search, double stretch, double *mismatches) {
     struct view_order order = order_views(search->sinograms, stretch);
     struct axis_fit fits[2];
     for (int direction = DIRECTION_CW; direction <= DIRECTION_CCW; direction++) {
@@ -39,23 +63,22 @@ static void fit_stretched(const struct arc_search *search, double stretch, int v
                               .order = &order,
                               .axis = search->fits[direction].axis,
                               .direction = (enum direction)direction,
-                              .view_stride = view_stride,
+                              .view_stride = (int)divide_up(order.count, COMPARED),
                               .threads = 1};
-        fit_axis(&trial, false, steps, &fits[direction]);
+        fit_axis(&trial, false, 3, &fits[direction]);
     }
     least_mismatches(fits, search->sinograms, mismatches);
 }
 
 // As a logarithm: the band that gains most, less any that loses, since the right arc suits them
 // all.
-static double gain_from_stretch(const struct arc_search *search, double stretch, int view_stride,
-                                int steps) {
-    double before[MAX_BANDS] = {0}, after[MAX_BANDS] = {0}, most = 0, least = 0;
-    least_mismatches(search->fits, search->sinograms, before);
-    fit_stretched(search, stretch, view_stride, steps, after);
+static double gain_from(const struct arc_search *search, const double *after) {
+    double most = 0, least = 0;
     for (int band = 0; band < search->sinograms->band_count; band++) {
-        most = fmax(most, log(before[band] / after[band]));
-        least = fmin(least, log(before[band] / after[band]));
+        double excused = search->excused[band];
+        double gain = log((search->before[band] + excused) / (after[band] + excused));
+        most = fmax(most, gain);
+        least = fmin(least, gain);
     }
     return most + least;
 }
@@ -64,28 +87,37 @@ static bool try_arc(void *context, int64_t arc, int worker, struct error *error)
     (void)worker;
     (void)error;
     struct arc_search *search = context;
-    int view_stride = (int)divide_up(search->sinograms->view_count, COMPARED);
+    double after[MAX_BANDS] = {0};
+    double views = (double)search->scan->selection.stored.views;
+    double other_turn = turn_is_open(search->scan) ? views / (views - 1) : (views - 1) / views;
+    fit_stretched(search, arc < ARCS ? arc_deg(arc) / 360 : other_turn, after);
     // Little more than half a turn has few pairs, which may match by chance.
-    search->gains[arc] = gain_from_stretch(search, arc_deg(arc) / 360, view_stride, 3) *
-                         fmin((arc_deg(arc) - 180) / SURE_EXCESS_DEG, 1);
+    search->gains[arc] = gain_from(search, after) * fmin((arc_deg(arc) - 180) / SURE_EXCESS_DEG, 1);
+    if (arc == SHORT_ARCS) // two turns are one guess and not many, so half the gain will do
+        search->gains[arc] += log(2);
     return true;
 }
 
-double review_repeated_view(const struct surveyor *surveyor, const struct sinograms *sinograms,
-                            const struct axis_fit fits[2]) {
-    if (surveyor->ends != ENDS_UNCLEAR && surveyor->ends != ENDS_THE_SAME)
-        return 1;
-    bool repeated = surveyor->ends == ENDS_THE_SAME;
-    double views = (double)surveyor->scan->selection.stored.views;
-    double stretch = repeated ? (views - 1) / views : views / (views - 1);
-    struct arc_search search = {.scan = surveyor->scan, .sinograms = sinograms, .fits = fits};
-    int view_stride = (int)divide_up(sinograms->view_count, 3L * COMPARED);
-    bool to_odd = !repeated && surveyor->scan->selection.stored.views % 2 == 0;
-    if (gain_from_stretch(&search, stretch, view_stride, 1) <
-        log(to_odd ? BETTER_BY_AN_ODD_STEP : BETTER_BY_ONE_VIEW))
-        return 1;
-    set_repeated_view(surveyor->scan, !repeated);
-    return stretch;
+// The arc in the list that is clearly better than both kinds of full turn, or 0. `measured` says
+// that opposite rays have shown one.
+static double better_arc_deg(const struct scan *scan, const struct sinograms *sinograms,
+                             const struct axis_fit fits[2], bool measured) {
+    struct arc_search search = {.scan = scan, .sinograms = sinograms, .fits = fits};
+    least_mismatches(fits, sinograms, search.before);
+    for (int band = 0; band < sinograms->band_count; band++) {
+        double variance, mismatch = drift_mismatch(scan, sinograms, band, &variance);
+        search.excused[band] = mismatch / (2 * variance);
+    }
+    // The list is slow, and an arc that suits a symmetric sample by chance spoils every band.
+    if (measured && search.before[0] < CLEARLY_BETTER * search.excused[0])
+        return 0;
+    struct error never;
+    parallel_for((int)scan->settings.threads.value, ARCS + 1, try_arc, &search, &never);
+    int best = 0;
+    for (int arc = 1; arc < ARCS; arc++)
+        best = search.gains[arc] > search.gains[best] ? arc : best;
+    return search.gains[best] - fmax(search.gains[ARCS], 0) > log(CLEARLY_BETTER) ? arc_deg(best)
+                                                                                  : 0;
 }
 
 static double mean_square_between(const struct sinograms *sinograms, int view, int other) {
@@ -97,43 +129,60 @@ static double mean_square_between(const struct sinograms *sinograms, int view, i
     return squares / sinograms->cells;
 }
 
+// Mean squares in the first band: between a view and the mean of all, and between neighbours.
+struct changes {
+    double spread, step;
+};
+
+static struct changes changes_of(const struct sinograms *sinograms) {
+    struct changes changes = {0};
+    int views = sinograms->view_count;
+    for (int view = 1; view < views; view++) {
+        changes.spread += mean_square_between(sinograms, view, views) / views;
+        changes.step += mean_square_between(sinograms, view, view - 1) / views;
+    }
+    return changes;
+}
+
 // Whether, in the source's plane, opposite rays are as unlike as unrelated views, though
 // neighbouring views are alike.
-static bool opposites_are_unrelated(const struct sinograms *sinograms, const struct axis_fit *fit) {
-    double spread = 0, step = 0, mismatch = 0, pairs = 0, views = sinograms->view_count;
-    for (int view = 1; view < sinograms->view_count; view++) {
-        spread += mean_square_between(sinograms, view, sinograms->view_count) / views;
-        step += mean_square_between(sinograms, view, view - 1) / views;
-    }
+static bool opposites_are_unrelated(const struct scan *scan, const struct sinograms *sinograms,
+                                    const struct axis_fit *fit) {
+    struct changes changes = changes_of(sinograms);
+    double mismatch = 0, pairs = 0;
     for (int block = 0; block < VIEW_BLOCKS; block++) {
-        mismatch += fit->comparison.bands[0].blocks[block].mismatch;
+        mismatch += fit->comparison.bands[0].blocks[block].squares;
         pairs += fit->comparison.bands[0].blocks[block].pairs;
     }
     // What the detector's fixed pattern adds says nothing of the arc.
     const struct block_sums *mean = &fit->comparison.bands[0].blocks[MEAN_BLOCK];
-    mismatch -= pairs * mean->mismatch / fmax(mean->pairs, 1);
-    double least = 2 * step + 100 * least_mismatch(sinograms);
-    return sinograms->bands[0].along == 0 && spread > least &&
-           mismatch > pairs * fmax(spread / 2, least);
+    mismatch -= pairs * mean->squares / fmax(mean->pairs, 1);
+    double variance, drifted = drift_mismatch(scan, sinograms, 0, &variance);
+    double least = 2 * changes.step + 4 * drifted + 100 * least_mismatch(sinograms);
+    return sinograms->bands[0].along == 0 && changes.spread > least &&
+           mismatch > pairs * fmax(changes.spread / 2, least);
 }
 
 bool check_arc(const struct surveyor *surveyor, const struct sinograms *sinograms,
                const struct axis_fit fits[2], struct error *error) {
     const struct scan *scan = surveyor->scan;
-    if (!turn_is_open(scan))
+    struct changes changes = changes_of(sinograms);
+    if (scan->selection.stored.views < LEAST_VIEWS * scan->selection.view_stride ||
+        changes.step > ALTERNATING * changes.spread)
         return true;
-    struct arc_search search = {.scan = scan, .sinograms = sinograms, .fits = fits};
-    parallel_for((int)scan->settings.threads.value, ARCS, try_arc, &search, error);
-    int best = 0;
-    for (int arc = 1; arc < ARCS; arc++)
-        best = search.gains[arc] > search.gains[best] ? arc : best;
-    if (search.gains[best] > log(CLEARLY_BETTER))
+    bool measured = opposites_show_full_turn(surveyor);
+    double better_deg = better_arc_deg(scan, sinograms, fits, measured);
+    if (fabs(better_deg - surveyor->turn.by_opposites.deg) < STEP_DEG &&
+        !check_turn(surveyor, error))
+        return false; // with the more exact figure
+    if (better_deg > 0)
         return FAIL(error, STATUS_USAGE,
                     "the views are not one full turn: opposite rays match best with an arc of "
                     "roughly %.0f degrees; give --arc, --angle-step or --angles",
-                    arc_deg(best));
-    if (opposites_are_unrelated(sinograms, &fits[0]) &&
-        opposites_are_unrelated(sinograms, &fits[1]))
+                    better_deg);
+    if (!opposites_allow_full_turn(surveyor) &&
+        opposites_are_unrelated(scan, sinograms, &fits[0]) &&
+        opposites_are_unrelated(scan, sinograms, &fits[1]))
         return FAIL(error, STATUS_USAGE,
                     "the views do not look like one full turn, as opposite rays do not match; give "
                     "--arc, --angle-step or --angles%s",

@@ -1,5 +1,5 @@
-// The second check on a full turn that nobody stated. The two ends of a short scan can look alike,
-// as they do after half a turn of a symmetric sample, but its opposite rays do not.
+// Looks for arcs that are too far from a full turn to be measured. The two ends of a short scan can
+// look alike, as they do after half a turn of a symmetric sample, but its opposite rays do not.
 #ifndef FDK_SURVEY_ARC_CHECK_H
 #define FDK_SURVEY_ARC_CHECK_H
 
@@ -9,11 +9,5 @@
 // or if they do not match at all.
 bool check_arc(const struct surveyor *surveyor, const struct sinograms *sinograms,
                const struct axis_fit fits[2], struct error *error);
-
-// For a turn whose last view may or may not repeat the first: if opposite rays clearly say the
-// other of the two, changes the settings and returns the factor that this puts on the angles.
-// Otherwise 1.
-double review_repeated_view(const struct surveyor *surveyor, const struct sinograms *sinograms,
-                            const struct axis_fit fits[2]);
 
 #endif

@@ -142,9 +142,8 @@ bool settle_alignment(struct surveyor *surveyor, struct error *error) {
     struct alignment_found *found = &surveyor->survey->alignment;
     *found = unmeasured_alignment(scan);
     // Checking what is stated is not worth waiting for a scanner.
-    bool wanted = alignment_is_open(scan) || surveyor->ends != ENDS_NOT_COMPARED ||
-                  !scan->settings.watch.value;
-    bool ok = !wanted || measure_alignment(surveyor, found, error);
+    bool wanted = alignment_is_open(scan) || surveyor->turn.gathered || !scan->settings.watch.value;
+    bool ok = (!wanted || measure_alignment(surveyor, found, error)) && check_turn(surveyor, error);
     // An axis on its side also fails the check of the arc, and is the likelier cause.
     if ((!ok && error->status != STATUS_USAGE) || !check_upright(surveyor, found, error) || !ok)
         return false;

@@ -2,11 +2,16 @@
 #ifndef FDK_SURVEY_STEPS_H
 #define FDK_SURVEY_STEPS_H
 
+#include "survey/arc_estimate.h"
 #include "survey/survey.h"
 #include "survey/thumbnails.h"
 
-// What the two ends say of a turn that nobody stated.
-enum ends { ENDS_NOT_COMPARED, ENDS_A_STEP_APART, ENDS_UNCLEAR, ENDS_THE_SAME };
+// What the data says of a turn that nobody stated.
+struct turn_evidence {
+    bool gathered;
+    bool ends_differ; // by more than a few degrees or a drift would make them
+    struct arc by_ends, by_opposites;
+};
 
 struct surveyor {
     struct scan *scan;
@@ -16,7 +21,7 @@ struct surveyor {
     bool needs_scale;          // the line integrals must be true, not just alike from view to view
     struct sampler sampler;    // with a workspace of WORKSPACE_ROWS rows
     struct thumbnails *spread; // see spread_thumbnails()
-    enum ends ends;
+    struct turn_evidence turn;
 };
 
 enum { WORKSPACE_ROWS = 3 }; // the most that any step needs
@@ -43,8 +48,17 @@ bool settle_alignment(struct surveyor *surveyor, struct error *error);
 bool settle_truncation(struct surveyor *surveyor, struct error *error);
 bool settle_rings(struct surveyor *surveyor, struct error *error);
 
-// For settle_alignment, whose opposite rays may overrule the ends and so have the last word.
-void set_repeated_view(struct scan *scan, bool repeated);
+// For settle_alignment, whose opposite rays measure the arc a second time. Returns the factor that
+// a change of mind about the last view puts on the angles, or 1.
+double revise_turn(struct surveyor *surveyor, struct arc by_opposites);
+
+// Whether that second measurement is within a few degrees of a full turn, error included; and
+// whether it found any arc that is not clearly another.
+bool opposites_show_full_turn(const struct surveyor *surveyor);
+bool opposites_allow_full_turn(const struct surveyor *surveyor);
+
+// For settle_alignment, after that: fails if the views are clearly no full turn.
+bool check_turn(const struct surveyor *surveyor, struct error *error);
 void note_turn(const struct surveyor *surveyor);
 
 // For settle_open_beam: sets each view's gain from its air, or leaves them if `*visible` is false.

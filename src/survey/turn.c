@@ -1,109 +1,14 @@
-// Checks a turn of 360 degrees that nobody stated against the views at its two ends.
-#include "survey/steps.h"
+// Decides what a turn that nobody stated is, from the measurements of its arc.
+#include "survey/arc_ends.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
-// The views compared, from the start of the scan and then towards its end. A FAR one is a few
-// degrees in.
-enum end_view {
-    FIRST,
-    SECOND,
-    THIRD,
-    FIRST_FAR,
-    LAST_FAR,
-    LAST_BUT_2,
-    LAST_BUT_1,
-    LAST,
-    END_VIEWS
-};
+// An arc is refused if it is this many standard errors from both kinds of full turn, and this far.
+static const double CLEAR_DEVIATIONS = 4.5, CLEAR_DEG = 1;
 
-enum { LEAST_VIEWS = 8, FEW_VIEWS = 36, SMALL_STEP_VIEWS = 90, FAR_SHARE = 120 };
-
-// Changes under this share of a view's variance are rounding, or drift of a pixel in a thousand.
-static const double NEGLIGIBLE = 2e-5;
-
-// The covariances of the end views' line integrals.
-struct likeness {
-    double of[END_VIEWS][END_VIEWS];
-    double cells;
-};
-
-static struct likeness compare_ends(const struct thumbnails *ends,
-                                    const struct correction *correction) {
-    struct likeness likeness = {.cells = ends->profiles * ends->cells};
-    double means[END_VIEWS] = {0};
-    // Without it, rounding would make equal views differ.
-    double level = signal_integral(correction, ends->signal[0][0][0], 1);
-    for (int profile = 0; profile < ends->profiles; profile++) {
-        for (int cell = 0; cell < ends->cells; cell++) {
-            double values[END_VIEWS];
-            for (int a = 0; a < END_VIEWS; a++) {
-                values[a] = signal_integral(correction, ends->signal[a][profile][cell], 1) - level;
-                means[a] += values[a] / likeness.cells;
-            }
-            for (int a = 0; a < END_VIEWS; a++)
-                for (int b = 0; b < END_VIEWS; b++)
-                    likeness.of[a][b] += values[a] * values[b] / likeness.cells;
-        }
-    }
-    for (int a = 0; a < END_VIEWS; a++)
-        for (int b = 0; b < END_VIEWS; b++)
-            likeness.of[a][b] -= means[a] * means[b];
-    return likeness;
-}
-
-// The covariance of (a - b) and (c - d).
-static double shared_change(const struct likeness *likeness, int a, int b, int c, int d) {
-    return likeness->of[a][c] - likeness->of[a][d] - likeness->of[b][c] + likeness->of[b][d];
-}
-
-static double change(const struct likeness *likeness, int a, int b) {
-    return fmax(shared_change(likeness, a, b, a, b), 0);
-}
-
-// Such as 361, 1025 or 1801. Scanners take a round number of steps, so less proof will do here.
-static bool is_one_over_round(int64_t views) {
-    return views % 10 == 1 || views % 12 == 1 || views % 16 == 1;
-}
-
-static bool last_repeats_first(const struct likeness *likeness, int64_t views) {
-    double one_step = (change(likeness, FIRST, SECOND) + change(likeness, LAST_BUT_1, LAST)) / 2;
-    if (one_step <= 1e-10 * likeness->of[FIRST][FIRST])
-        return false;
-    // Features that turn back near the first view all but stand still there, with no repeat.
-    double least_step = fmin(change(likeness, FIRST, SECOND), change(likeness, LAST_BUT_1, LAST));
-    double two_steps = (change(likeness, FIRST, THIRD) + change(likeness, LAST_BUT_2, LAST)) / 2;
-    bool turning = change(likeness, SECOND, LAST_BUT_1) < two_steps / 3;
-    double factor = likeness->cells < 32 ? 1000 : turning ? 100 : is_one_over_round(views) ? 2 : 3;
-    if (change(likeness, LAST, FIRST) < least_step / factor)
-        return true;
-    if (views < SMALL_STEP_VIEWS)
-        return false;
-    // Where noise hides a single step, measure it along the change over several, whose noise is
-    // independent. That holds only while the change still grows with the number of steps.
-    double across = change(likeness, THIRD, LAST_BUT_2);
-    double seam = shared_change(likeness, FIRST, LAST, THIRD, LAST_BUT_2);
-    double step = (shared_change(likeness, SECOND, FIRST, THIRD, LAST_BUT_2) +
-                   shared_change(likeness, LAST, LAST_BUT_1, THIRD, LAST_BUT_2)) /
-                  2;
-    double deviation = sqrt(one_step * across / likeness->cells);
-    bool clear = is_one_over_round(views) ? step - seam > 2 * deviation && fabs(seam) < 0.45 * step
-                                          : step - seam > 4 * deviation && fabs(seam) < 0.35 * step;
-    return clear && across - one_step > 1.8 * (two_steps - one_step);
-}
-
-static bool last_may_repeat_first(const struct likeness *likeness) {
-    double step = fmax(change(likeness, FIRST, SECOND), change(likeness, LAST_BUT_1, LAST));
-    return change(likeness, LAST, FIRST) < step * (1 + 3 * sqrt(2 / likeness->cells));
-}
-
-static bool ends_differ(const struct likeness *likeness, int64_t views) {
-    double nearby = fmax(change(likeness, FIRST, FIRST_FAR), change(likeness, LAST_FAR, LAST));
-    double margin = (views < FEW_VIEWS ? 3.6 : 1.8) + 5 * sqrt(2 / likeness->cells);
-    return change(likeness, LAST, FIRST) >
-           margin * nearby + NEGLIGIBLE * likeness->of[FIRST][FIRST];
-}
+// Opposite rays that show a full turn this closely outweigh ends that differ: the sample has
+// changed.
+static const double SURE_DEG = 6;
 
 bool turn_is_open(const struct scan *scan) {
     return scan->settings.arc_deg.origin == ORIGIN_DEFAULT &&
@@ -111,44 +16,107 @@ bool turn_is_open(const struct scan *scan) {
            !scan->trajectory.poses;
 }
 
+// Such as 361, 1025 or 1801. Scanners take a round number of steps.
+static bool is_one_over_round(int64_t views) {
+    return views % 10 == 1 || views % 12 == 1 || views % 16 == 1;
+}
+
+// The --arc of a turn with both ends.
+static double repeating_arc_deg(int64_t views) {
+    return 360 * (double)views / (double)(views - 1);
+}
+
+static struct arc measured_arc(const struct turn_evidence *turn) {
+    const struct arc both[] = {turn->by_ends, turn->by_opposites};
+    return combine_arcs(both, COUNT_OF(both));
+}
+
+// After a round number of steps a repeat is so much the likelier that it need not be the nearer: a
+// real stage can fall short of its turn by half a step. Otherwise it needs long odds, and the
+// longest for an even count, which seldom holds a repeat.
+static bool last_repeats_first(struct arc arc, int64_t views) {
+    double step_deg = repeating_arc_deg(views) - 360, excess_deg = arc.deg - 360;
+    if (is_one_over_round(views))
+        return arc.deviation_deg < 2 * step_deg &&
+               excess_deg > (step_deg + fmin(arc.deviation_deg, step_deg)) / 4;
+    double log_odds = step_deg * (excess_deg - step_deg / 2) / pow(arc.deviation_deg, 2);
+    return log_odds > (views % 2 ? 3 : 6);
+}
+
+static void settle_last_view(struct surveyor *surveyor) {
+    int64_t views = surveyor->scan->selection.stored.views;
+    surveyor->settings->angle_step_deg =
+        last_repeats_first(measured_arc(&surveyor->turn), views)
+            ? (struct number_setting){ORIGIN_MEASURED, 360 / (double)(views - 1)}
+            : (struct number_setting){ORIGIN_DEFAULT, 0};
+}
+
 bool settle_turn(struct surveyor *surveyor, struct error *error) {
     const struct scan *scan = surveyor->scan;
-    int64_t views = scan->selection.stored.views, far = max_i64(views / FAR_SHARE, 1);
+    int64_t views = scan->selection.stored.views;
     if (turn_is_open(scan) && views == 1)
         return FAIL(
             error, STATUS_USAGE,
             "%s holds one view, which is no turn; name the folder or the stack of all the views",
             scan->settings.input.value);
-    if (!turn_is_open(scan) || views < LEAST_VIEWS)
+    if (!turn_is_open(scan) || views < LEAST_VIEWS_FOR_ENDS)
         return true;
-    int64_t chosen[END_VIEWS] = {0, 1, 2, far, views - 1 - far, views - 3, views - 2, views - 1};
-    struct sampler every_view = surveyor->sampler; // also those outside a subset
-    every_view.views = scan->all_views;
-    struct thumbnails *ends = thumbnails_read(&every_view, chosen, END_VIEWS, error);
-    if (!ends)
+    surveyor->turn = (struct turn_evidence){.gathered = true, .by_opposites = {360, INFINITY}};
+    if (!arc_from_ends(surveyor, &surveyor->turn, error))
         return false;
-    struct likeness likeness = compare_ends(ends, &surveyor->survey->correction);
-    free(ends);
-    if (ends_differ(&likeness, views))
+    settle_last_view(surveyor);
+    return true;
+}
+
+static double assumed_arc_deg(const struct scan *scan) {
+    return turn_is_open(scan) ? 360 : repeating_arc_deg(scan->selection.stored.views);
+}
+
+double revise_turn(struct surveyor *surveyor, struct arc by_opposites) {
+    double before_deg = assumed_arc_deg(surveyor->scan);
+    surveyor->turn.by_opposites = by_opposites;
+    settle_last_view(surveyor);
+    return assumed_arc_deg(surveyor->scan) / before_deg;
+}
+
+// From the nearer kind of full turn.
+static double distance_deg(struct arc arc, int64_t views) {
+    return fmin(fabs(arc.deg - 360), fabs(arc.deg - repeating_arc_deg(views)));
+}
+
+bool opposites_show_full_turn(const struct surveyor *surveyor) {
+    struct arc arc = surveyor->turn.by_opposites;
+    return distance_deg(arc, surveyor->scan->selection.stored.views) + arc.deviation_deg < SURE_DEG;
+}
+
+bool opposites_allow_full_turn(const struct surveyor *surveyor) {
+    struct arc arc = surveyor->turn.by_opposites;
+    return isfinite(arc.deviation_deg) &&
+           distance_deg(arc, surveyor->scan->selection.stored.views) <
+               CLEAR_DEVIATIONS * arc.deviation_deg + CLEAR_DEG;
+}
+
+bool check_turn(const struct surveyor *surveyor, struct error *error) {
+    const struct turn_evidence *turn = &surveyor->turn;
+    int64_t views = surveyor->scan->selection.stored.views;
+    if (!turn->gathered)
+        return true;
+    struct arc arc = measured_arc(turn);
+    if (distance_deg(arc, views) > fmax(CLEAR_DEVIATIONS * arc.deviation_deg, CLEAR_DEG))
+        return FAIL(error, STATUS_USAGE,
+                    "the views are not one full turn: their arc measures %.1f +-%.1f degrees; give "
+                    "--arc, --angle-step or --angles",
+                    arc.deg, fmax(arc.deviation_deg, 0.1));
+    if (turn->ends_differ && !opposites_show_full_turn(surveyor))
         return FAIL(error, STATUS_USAGE,
                     "the last of the %" PRId64 " views is far from the first, so they are not one "
                     "full turn; give --arc, --angle-step or --angles",
                     views);
-    surveyor->ends = last_repeats_first(&likeness, views) ? ENDS_THE_SAME
-                     : last_may_repeat_first(&likeness)   ? ENDS_UNCLEAR
-                                                          : ENDS_A_STEP_APART;
-    set_repeated_view(surveyor->scan, surveyor->ends == ENDS_THE_SAME);
     return true;
 }
 
-void set_repeated_view(struct scan *scan, bool repeated) {
-    double step_deg = 360 / (double)(scan->selection.stored.views - 1);
-    scan->settings.angle_step_deg = repeated ? (struct number_setting){ORIGIN_MEASURED, step_deg}
-                                             : (struct number_setting){ORIGIN_DEFAULT, 0};
-}
-
 void note_turn(const struct surveyor *surveyor) {
-    bool compared = surveyor->ends != ENDS_NOT_COMPARED;
+    bool compared = surveyor->turn.gathered;
     if (turn_is_open(surveyor->scan))
         note(surveyor->notes, "arc: 360 degrees, assumed%s",
              compared ? "; the two ends of the scan agree with that" : "");

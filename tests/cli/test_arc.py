@@ -4,12 +4,29 @@ import re
 
 import numpy as np
 import pytest
+import tifffile
 from alignment_cases import align, noisy, rods_and_beads, unaligned
-from analytic import BODY_MU, Ellipsoid, Scan, body_with_beads, turn
+from analytic import (
+    BODY_MU,
+    Ellipsoid,
+    Scan,
+    ball,
+    body_with_beads,
+    read_volume,
+    rod,
+    turn,
+    write_views,
+)
 
 
-def without_angles(folder, scan, solids):
-    return unaligned(folder, scan, noisy(scan.project(solids), 1e5))[:-1]
+def without_angles(folder, scan, solids, photons=1e5):
+    return unaligned(folder, scan, noisy(scan.project(solids), photons))[:-1]
+
+
+def recorded_steps(fdk, folder, *arguments):
+    fdk("reconstruct", *arguments, "-o", "out.raw", "--force", "--device=cpu", "--size=8,8,1")
+    record = (folder / "out.fdk.ini").read_text()
+    return [float(step) for step in re.findall(r"^angle-step = (\S+)", record, re.MULTILINE)]
 
 
 @pytest.mark.parametrize("subset", [[], ["--view-stride=7"]], ids=["all", "subset"])
@@ -19,9 +36,66 @@ def without_angles(folder, scan, solids):
 def test_a_last_view_that_repeats_the_first_is_noticed(fdk, tmp_path, views, repeated, subset):
     scan = Scan(rows=4, angles=np.linspace(0, 360, views, endpoint=repeated))
     arguments = without_angles(tmp_path, scan, rods_and_beads(19))
-    fdk("reconstruct", *arguments, *subset, "-o", "out.raw", "--device=cpu", "--size=8,8,1")
-    steps = re.findall(r"^angle-step = (\S+)", (tmp_path / "out.fdk.ini").read_text(), re.MULTILINE)
-    assert list(map(float, steps)) == ([360 / (views - 1)] if repeated else [])
+    steps = recorded_steps(fdk, tmp_path, *arguments, *subset)
+    assert steps == ([360 / (views - 1)] if repeated else [])
+
+
+@pytest.mark.parametrize(("views", "repeated"), [(9, True), (9, False), (361, True), (361, False)])
+def test_a_repeat_is_told_from_a_step_in_few_views_and_in_noise(fdk, tmp_path, views, repeated):
+    scan = Scan(rows=1, angles=np.linspace(0, 360, views, endpoint=repeated))
+    arguments = without_angles(tmp_path, scan, rods_and_beads(19), 1e4)
+    assert recorded_steps(fdk, tmp_path, *arguments) == ([360 / (views - 1)] if repeated else [])
+
+
+@pytest.mark.parametrize("offset", [2.3, -30], ids=["full fan", "half fan"])
+@pytest.mark.parametrize(
+    ("views", "arc"), [(36, 350), (48, 375), (90, 355), (180, 365), (720, 357), (720, 363)]
+)
+def test_an_arc_near_a_full_turn_is_measured_and_refused(fdk, tmp_path, views, arc, offset):
+    scan = Scan(rows=4, angles=turn(views, arc), axis_column=47.5 + offset, direction="ccw")
+    arguments = without_angles(tmp_path, scan, rods_and_beads(19 + abs(offset) / 3))
+    message = fdk("align", *arguments, "--threads=1", status=2).stderr
+    assert "--arc" in message
+    assert abs(float(re.search(r"measures (\S+)", message)[1]) - arc) < 1
+    assert fdk("align", *arguments, "--threads=5", status=2).stderr == message
+
+
+def gear(teeth):
+    places = 15 * np.exp(2j * np.pi * np.arange(teeth) / teeth)
+    return [rod(BODY_MU, 14), *(rod(0.03, 1.5, place.real, place.imag) for place in places)]
+
+
+SAMPLES = {
+    "beads": rods_and_beads(19),
+    "round": [rod(BODY_MU, 19)],
+    "lone ball": [ball(BODY_MU, (4, 3, 0), 9)],
+    "gear": gear(24),
+    "truncated": rods_and_beads(33),
+}
+
+
+@pytest.mark.parametrize("views", [12, 18, 72, 720])
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_a_full_turn_passes_though_the_sample_and_the_beam_drift(fdk, tmp_path, sample, views):
+    time = np.arange(views) / views
+    shifts = np.stack([0.8 * time + 0.2 * np.sin(4 * np.pi * time), 0.5 * time], 1)
+    scan = Scan(rows=8, angles=turn(views), shifts=shifts, axis_column=49.2, roll=1)
+    drifting = noisy(scan.project(SAMPLES[sample]), 1e5) + 0.03 * time[:, None, None]
+    scan.shifts = None
+    assert recorded_steps(fdk, tmp_path, *unaligned(tmp_path, scan, drifting)[:-1]) == []
+
+
+def test_the_measured_disc_has_both_ends_though_it_turned_a_little_short(fdk, tmp_path, test_data):
+    sinogram = tifffile.imread(test_data / "scans/acrylic-disc/sinogram.tif")
+    geometry = ["--sod=410.66", "--sdd=553.74", "--pixel=0.2"]
+    arguments = [*write_views(tmp_path, sinogram[:, None]), *geometry]
+    assert recorded_steps(fdk, tmp_path, *arguments) == [0.5]
+    as_published = ["--axis-column=279.5", "--size=512,512,1"]
+    fdk("reconstruct", *arguments, *as_published, "-o", "out.raw", "--force", "--device=cpu")
+    reference = tifffile.imread(test_data / "scans/acrylic-disc/reference_slice.tif")
+    volume = read_volume(tmp_path / "out.raw")
+    inside = volume.inside(rod(0, 255 * volume.voxel[0]))[0]
+    assert np.sqrt(np.mean((volume.values[0] - reference)[inside] ** 2)) < 0.0002
 
 
 @pytest.mark.parametrize("arc", [180, 200, 270, 345, 400, 720])
