@@ -51,7 +51,7 @@ static struct trial trial_of(const struct aligner *aligner, const struct sinogra
                           .threads = (int)aligner->surveyor->settings->threads.value};
 }
 
-// From the column that the search left in the direction's fit. A step is too short to share out.
+// From the column that the search left in the direction's fit.
 static bool fit_direction(void *context, int64_t direction, int worker, struct error *error) {
     (void)worker;
     (void)error;
@@ -59,7 +59,7 @@ static bool fit_direction(void *context, int64_t direction, int worker, struct e
     struct axis_fit *fit = &aligner->fits[direction];
     struct trial trial = trial_of(aligner, &aligner->coarse, fit->axis, (enum direction)direction);
     trial.view_stride = (int)divide_up(aligner->order.count, 3L * COARSE_VIEWS);
-    trial.threads = 1;
+    trial.threads = (trial.threads + 1) / 2;
     fit_axis(&trial, aligner->free_roll, FIT_STEPS, fit);
     return true;
 }

@@ -47,8 +47,9 @@ static void add_mismatch(const struct pairs *pairs, struct block_sums *sums) {
     sums->total_squares += squares;
 }
 
-static void level_details(struct pairs *pairs, bool ramp, struct block_sums *sums) {
-    for (int k = 0; k < PAIR_DETAILS; k++)
+// The first `details` of them.
+static void level_details(struct pairs *pairs, int details, bool ramp, struct block_sums *sums) {
+    for (int k = 0; k < details; k++)
         level_out(pairs->details[k], pairs->count, ramp);
     const float *differences = pairs->details[PAIR_DIFFERENCE];
     double squares = 0;
@@ -75,8 +76,10 @@ static bool compare_band(void *context, int64_t band, int worker, struct error *
     // outline is there to place the axis, the ramp is taken out; without it there may be no more.
     mean_pairs(trial, &fan, &pairs);
     bool ramp = fabsf(pairs.own[0] + pairs.other[0]) < 2 * AIR_SHARE * trial->sinograms->contrast;
-    if (trial->order->closed)
+    if (trial->order->closed) {
         add_mismatch(&pairs, &sums->blocks[MEAN_BLOCK]);
+        level_details(&pairs, PAIR_DIFFERENCE + 1, ramp, &sums->blocks[MEAN_BLOCK]);
+    }
     sectors.count = 0;
     if (job->detailed)
         sectors_clear(&job->headings, fan.count, &sectors);
@@ -88,7 +91,7 @@ static bool compare_band(void *context, int64_t band, int worker, struct error *
                 continue;
             add_mismatch(&pairs, block);
             if (job->detailed) {
-                level_details(&pairs, ramp, block);
+                level_details(&pairs, PAIR_DETAILS, ramp, block);
                 sectors_add(&pairs, i * sectors.count / job->headings.count, &sectors);
             }
         }

@@ -21,7 +21,8 @@ struct comparison {
     struct band_sums bands[MAX_BANDS];
 };
 
-// Unless it is `detailed`, the squares and the equations stay 0 and the roll must be the bands'.
+// Unless it is `detailed`, the views' squares and the equations stay 0 and the roll must be the
+// bands'.
 void compare_opposites(const struct trial *trial, bool detailed, struct comparison *comparison);
 
 // A squared difference that counts as none.

@@ -224,4 +224,6 @@ void mean_pairs(const struct trial *trial, const struct ray_fan *fan, struct pai
     for (int i = 0; i < fan->count; i++)
         pairs->own[i] = pairs->other[fan->count - 1 - i] =
             look_between(mean + fan->rays[i].cell, fan->rays[i].fraction).value;
+    for (int i = 0; i < fan->count; i++)
+        pairs->details[PAIR_DIFFERENCE][i] = pairs->own[i] - pairs->other[i];
 }

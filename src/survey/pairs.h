@@ -79,7 +79,7 @@ struct pairs {
 bool next_pairs(const struct trial *trial, const struct ray_fan *fan, double heading_rad,
                 struct pairs *pairs);
 
-// The whole fan in the mean view, without details.
+// The whole fan in the mean view, with no details but the differences.
 void mean_pairs(const struct trial *trial, const struct ray_fan *fan, struct pairs *pairs);
 
 #endif
