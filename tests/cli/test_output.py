@@ -232,6 +232,13 @@ def test_the_link_is_an_output_like_the_others(reconstruct, tmp_path):
     reconstruct("5%+25.raw", small, "--resume", status=4)
 
 
+def test_a_name_too_long_for_its_link_is_still_written(reconstruct, tmp_path):
+    stem = "a" * 200 + "%" * 20
+    assert "they can open a .mha" in reconstruct(f"{stem}.raw", "--size=9,8,7").stderr
+    assert (tmp_path / f"{stem}.mhd").read_text().endswith(f"ElementDataFile = {stem}.raw\n")
+    reconstruct(f"{stem}.raw", "--size=9,8,7", "--resume")
+
+
 def test_without_links_the_header_holds_the_name_itself(fdk, reconstruct, tmp_path, monkeypatch):
     if not shutil.which("cc"):
         pytest.skip("there is no C compiler")

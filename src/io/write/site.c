@@ -75,6 +75,10 @@ static bool name_link(struct site *site, struct error *error) {
                        escaped);
 }
 
+static bool can_link(const struct site *site) {
+    return site->link[0] && strlen(path_name(site->link)) <= NAME_MAX;
+}
+
 bool site_make(const struct output_request *request, struct site *site, struct error *error) {
     const struct settings *settings = request->settings;
     *site = (struct site){.format = output_format((enum format)settings->format.value),
@@ -155,7 +159,7 @@ static bool check_names(const struct site *site, struct error *error) {
     return (is_folder_output(site) ? guard_folder(site, error)
                                    : guard_name(site, site->data, site->force, error)) &&
            (!site->header[0] || guard_name(site, site->header, replace, error)) &&
-           (!site->link[0] || guard_name(site, site->link, replace, error)) &&
+           (!can_link(site) || guard_name(site, site->link, replace, error)) &&
            guard_name(site, site->record, replace, error);
 }
 
@@ -300,7 +304,7 @@ static bool stage_link(struct site *site, const char *temporary, struct error *e
 // Everything is on disk before the first name changes, and the data's name comes last.
 static bool publish_all(struct site *site, struct side_files *files, struct error *error) {
     bool has_header = site->header[0], replace = may_replace_side_files(site);
-    return (!site->link[0] || stage_link(site, files->staged_link, error)) &&
+    return (!can_link(site) || stage_link(site, files->staged_link, error)) &&
            (!has_header ||
             stage_file(files->staged_header, site->header, fill_header, files, error)) &&
            stage_file(files->staged_record, site->record, fill_record, files, error) &&

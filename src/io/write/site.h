@@ -17,7 +17,7 @@ struct site {
     char header[MAX_TEXT_BYTES]; // empty if there is none
     // A link to `data`, for a header that cannot hold that name; otherwise empty.
     char link[MAX_TEXT_BYTES];
-    bool linked; // by site_publish, unless the file system has no links
+    bool linked; // by site_publish, unless the file system has no links or the name is too long
     char record[MAX_TEXT_BYTES];
     char journal[MAX_TEXT_BYTES];
     // Where `data` is written. If that is a folder that exists, it may be a mount point, so this is
