@@ -21,7 +21,7 @@ struct air_map {
     bool has_sample;
 };
 
-// To be freed with free(); NULL with the error set.
+// To be freed with free(); NULL with the error set. It has no air if the profiles are too short.
 struct air_map *air_map_make(const struct thumbnails *thumbnails, struct error *error);
 
 // Drops the cells that change from view to view. A turning sample's rim blurs into a smooth slope,

@@ -1,6 +1,7 @@
 #include "survey/arc_check.h"
 
 #include "base/parallel.h"
+#include "survey/band_gain.h"
 
 enum { SHORTEST_DEG = 184, STEP_DEG = 4, SHORT_ARCS = 42, ARCS = SHORT_ARCS + 1, COMPARED = 32 };
 
@@ -70,17 +71,14 @@ static void fit_stretched(const struct arc_search *search, double stretch, doubl
     least_mismatches(fits, search->sinograms, mismatches);
 }
 
-// As a logarithm: the band that gains most, less any that loses, since the right arc suits them
-// all.
+// Over a full turn; see struct band_gain.
 static double gain_from(const struct arc_search *search, const double *after) {
-    double most = 0, least = 0;
+    struct band_gain gain = {0};
     for (int band = 0; band < search->sinograms->band_count; band++) {
         double excused = search->excused[band];
-        double gain = log((search->before[band] + excused) / (after[band] + excused));
-        most = fmax(most, gain);
-        least = fmin(least, gain);
+        band_gain_add(&gain, log((search->before[band] + excused) / (after[band] + excused)));
     }
-    return most + least;
+    return band_gain_net(gain);
 }
 
 static bool try_arc(void *context, int64_t arc, int worker, struct error *error) {

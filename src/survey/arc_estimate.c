@@ -1,5 +1,7 @@
 #include "survey/arc_estimate.h"
 
+#include "survey/inverse.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -51,27 +53,6 @@ static double dot(const double *a, const double *b) {
     return sum;
 }
 
-// Gauss-Jordan elimination in place. False if a pivot is not positive, as a stiffness must be.
-static bool invert(double matrix[UNKNOWNS][UNKNOWNS]) {
-    for (int k = 0; k < UNKNOWNS; k++) {
-        double pivot = matrix[k][k];
-        if (!(pivot > 0))
-            return false;
-        matrix[k][k] = 1;
-        for (int l = 0; l < UNKNOWNS; l++)
-            matrix[k][l] /= pivot;
-        for (int row = 0; row < UNKNOWNS; row++) {
-            if (row == k)
-                continue;
-            double factor = matrix[row][k];
-            matrix[row][k] = 0;
-            for (int l = 0; l < UNKNOWNS; l++)
-                matrix[row][l] -= factor * matrix[k][l];
-        }
-    }
-    return true;
-}
-
 // The largest of what noise alone gives and of the scatter of the parts in each division.
 static double timing_variance(const struct pair_sums *sums, const double *inverse_row,
                               double noise) {
@@ -103,7 +84,7 @@ void step_timing(const struct pair_sums *sums, double longest, struct timing_fit
             pull[k] += sums->pull[0][part][k];
     fit->deviation = INFINITY;
     fit->settled = true;
-    if (!invert(inverse))
+    if (!invert_positive(UNKNOWNS, inverse))
         return;
     double share = fmin(longest / fabs(dot(inverse[TIMING], pull)), 1), explained = 0;
     for (int k = 0; k < UNKNOWNS; k++) {

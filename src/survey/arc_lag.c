@@ -3,6 +3,7 @@
 #include "survey/arc_lag.h"
 
 #include "base/parallel.h"
+#include "survey/band_gain.h"
 
 // What the sample's place and the beam's level change by in half a turn, and the axis's error.
 enum { DRIFT_X, DRIFT_Y, DRIFT_LEVEL, DRIFT_COLUMN };
@@ -219,18 +220,15 @@ static void order_as_taken(struct lag_search *search) {
                                                              : 1;
 }
 
-// How many times better one fit of the bands matches than another, as a logarithm: the band that
-// gains most, less any that loses. A fit that measured nothing wins nothing.
+// See struct band_gain. A fit that measured nothing wins nothing.
 static double log_gain(const struct band_fit *fit, const struct band_fit *other, int count) {
-    double most = 0, least = 0;
+    struct band_gain gain = {0};
     for (int band = 0; band < count; band++) {
-        double gain = log(other[band].mismatch / fit[band].mismatch);
-        if (isfinite((gain > 0 ? fit : other)[band].arc.deviation_deg)) {
-            most = fmax(most, gain);
-            least = fmin(least, gain);
-        }
+        double ratio = log(other[band].mismatch / fit[band].mismatch);
+        if (isfinite((ratio > 0 ? fit : other)[band].arc.deviation_deg))
+            band_gain_add(&gain, ratio);
     }
-    return most + least;
+    return band_gain_net(gain);
 }
 
 struct arc arc_from_opposites(const struct scan *scan, const struct sinograms *sinograms,

@@ -200,10 +200,13 @@ static bool use_air(struct surveyor *surveyor, double *level, struct error *erro
     return true;
 }
 
+bool has_white_level(const struct scan *scan) {
+    return scan->settings.i0.origin == ORIGIN_SCANNER && !scan->flat && !scan->dark;
+}
+
 static bool find_level(struct surveyor *surveyor, double *level, struct error *error) {
     const struct scan *scan = surveyor->scan;
-    bool from_scanner = scan->settings.i0.origin == ORIGIN_SCANNER && !scan->flat && !scan->dark;
-    if (from_scanner && !scan->settings.watch.value)
+    if (has_white_level(scan) && !scan->settings.watch.value)
         return check_white_level(surveyor, level, error);
     if (!open_beam_is_open(scan))
         return use_calibration(surveyor, level, error);

@@ -41,6 +41,9 @@ bool open_beam_is_open(const struct scan *scan);
 bool turn_is_open(const struct scan *scan);
 bool alignment_is_open(const struct scan *scan);
 
+// Whether the open beam is one level from a scanner's file, which the air may overrule.
+bool has_white_level(const struct scan *scan);
+
 bool settle_values(struct surveyor *surveyor, struct error *error);
 bool settle_open_beam(struct surveyor *surveyor, struct error *error);
 bool settle_turn(struct surveyor *surveyor, struct error *error);

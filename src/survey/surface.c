@@ -1,5 +1,7 @@
 #include "survey/surface.h"
 
+#include "survey/inverse.h"
+
 enum { POWERS = 2 * SURFACE_DEGREE + 1 };
 
 // The powers of the two places in each term.
@@ -10,24 +12,6 @@ static void fill_powers(double place, double powers[POWERS]) {
     powers[0] = 1;
     for (int k = 1; k < POWERS; k++)
         powers[k] = powers[k - 1] * place;
-}
-
-// Gauss-Jordan in place. A positive definite matrix needs no pivoting.
-static void invert(double matrix[SURFACE_TERMS][SURFACE_TERMS]) {
-    for (int k = 0; k < SURFACE_TERMS; k++) {
-        double pivot = matrix[k][k];
-        matrix[k][k] = 1;
-        for (int j = 0; j < SURFACE_TERMS; j++)
-            matrix[k][j] /= pivot;
-        for (int i = 0; i < SURFACE_TERMS; i++) {
-            if (i == k)
-                continue;
-            double factor = matrix[i][k];
-            matrix[i][k] = 0;
-            for (int j = 0; j < SURFACE_TERMS; j++)
-                matrix[i][j] -= factor * matrix[k][j];
-        }
-    }
 }
 
 void surface_fit(const struct cell_map *map, double noise,
@@ -55,7 +39,7 @@ void surface_fit(const struct cell_map *map, double noise,
     }
     for (int i = 0; i < SURFACE_TERMS; i++)
         surface->covariance[i][i] += pow(expected[ACROSS[i] + DOWN[i]], -2);
-    invert(surface->covariance);
+    invert_positive(SURFACE_TERMS, surface->covariance); // as `expected` has made it
     for (int i = 0; i < SURFACE_TERMS; i++)
         for (int j = 0; j < SURFACE_TERMS; j++)
             surface->weight[i] += surface->covariance[i][j] * right[j];

@@ -113,11 +113,12 @@ bool survey_alignment(struct scan *scan, struct survey *survey, struct error *er
     return run_survey((struct surveyor){.scan = scan, .survey = survey}, error);
 }
 
-// It is the number of the last change to any step that the settings leave work to.
+// The number of the last change to any step that the settings leave work to. The open beam, the
+// turn and the alignment are at 1, and the other steps at 0.
 int survey_method(const struct scan *scan) {
-    bool white_level = scan->settings.i0.origin == ORIGIN_SCANNER && !scan->flat && !scan->dark;
     bool aligned = !scan->trajectory.poses && alignment_is_open(scan);
-    bool changed = open_beam_is_open(scan) || white_level || turn_is_open(scan) || aligned;
+    bool changed =
+        open_beam_is_open(scan) || has_white_level(scan) || turn_is_open(scan) || aligned;
     return changed && scan->settings.values.value != VALUES_FILTERED;
 }
 

@@ -39,11 +39,11 @@ bool survey_scan(struct scan *scan, struct survey *survey, const struct notes *n
 // The same up to the alignment, in silence. It also works where the open-beam level is unknown.
 bool survey_alignment(struct scan *scan, struct survey *survey, struct error *error);
 
+// Both free the survey themselves if they fail.
+void survey_free(struct survey *survey);
+
 // Before a survey: a number that differs between two releases if they may measure this scan
 // differently. Journals hold it.
 int survey_method(const struct scan *scan);
-
-// Both free the survey themselves if they fail.
-void survey_free(struct survey *survey);
 
 #endif
