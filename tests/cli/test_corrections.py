@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import tifffile
 from analytic import BODY_MU, Ellipsoid, Scan, body_with_beads, read_volume, rod, turn
+from stated_scan import reconstructor
 
 SCAN = Scan(rows=16)
 BODY = body_with_beads(19, height=0.05)
@@ -15,15 +16,7 @@ OPEN_BEAM = 40000
 
 @pytest.fixture
 def reconstruct(fdk, tmp_path):
-    """Reconstructs views in their own type, with the geometry stated and nothing else."""
-
-    def run(views, *options, scan=SCAN, device="cpu", status=0):
-        tifffile.imwrite(tmp_path / "views.tif", views, photometric="minisblack")
-        fixed = ["--arc=360", "--device", device, "-o", "out.raw", "--force"]
-        done = fdk("reconstruct", "views.tif", *scan.options(), *fixed, *options, status=status)
-        return None if status else read_volume(tmp_path / "out.raw"), done.stderr
-
-    return run
+    return reconstructor(fdk, tmp_path, SCAN)
 
 
 def counts(integrals, level=OPEN_BEAM):

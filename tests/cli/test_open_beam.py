@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import tifffile
 from analytic import BODY_MU, Ellipsoid, Scan, ball, body_with_beads, read_volume, rod, turn
+from stated_scan import reconstructor
 
 SCAN = Scan(rows=48, angles=turn(48))
 BODY = body_with_beads(17)
@@ -22,13 +23,7 @@ BEAMS = {
 
 @pytest.fixture
 def reconstruct(fdk, tmp_path):
-    def run(views, *options, scan=SCAN, device="cpu", status=0):
-        tifffile.imwrite(tmp_path / "views.tif", views, photometric="minisblack")
-        fixed = ["--arc=360", "--device", device, "-o", "out.raw", "--force"]
-        done = fdk("reconstruct", "views.tif", *scan.options(), *fixed, *options, status=status)
-        return None if status else read_volume(tmp_path / "out.raw"), done.stderr
-
-    return run
+    return reconstructor(fdk, tmp_path, SCAN)
 
 
 def counts(solids, beam=1.0, photons=None, scan=SCAN):
