@@ -16,10 +16,8 @@ static void print_number(const char *name, const struct estimate *estimate, cons
 }
 
 static void print_alignment(const struct scan *scan, const struct alignment_found *found) {
-    struct stack_shape stored = scan->selection.stored;
     print_number("axis-column", &found->axis_column, "px", 1);
-    print_number("roll", &found->roll, "degrees",
-                 to_degrees(2 / hypot((double)stored.columns, (double)stored.rows)));
+    print_number("roll", &found->roll, "degrees", corner_pixel_deg(scan->selection.stored));
     const double *point = scan->settings.principal_point.value;
     if (found->detector_moved)
         printf("# the detector has moved sideways, and not the axis alone\n"

@@ -4,6 +4,7 @@
 #include "geometry/coverage.h"
 #include "survey/arc_check.h"
 #include "survey/arc_lag.h"
+#include "survey/band_gain.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -82,10 +83,6 @@ static bool fit_coarsely(struct aligner *aligner, struct axis start, bool search
                         aligner, error);
 }
 
-static bool fit_both_directions(struct aligner *aligner, struct axis start, struct error *error) {
-    return fit_coarsely(aligner, start, true, error);
-}
-
 static bool review_turn(struct aligner *aligner, struct axis start, struct error *error) {
     struct surveyor *surveyor = aligner->surveyor;
     if (!surveyor->turn.gathered)
@@ -96,17 +93,16 @@ static bool review_turn(struct aligner *aligner, struct axis start, struct error
         for (int i = 0; i < aligner->fine.view_count; i++)
             aligner->fine.angle_rad[i] *= stretch;
         aligner->order = order_views(&aligner->fine, 1);
-        if (!fit_both_directions(aligner, start, error))
+        if (!fit_coarsely(aligner, start, true, error))
             return false;
     }
     return check_arc(surveyor, &aligner->coarse, aligner->fits, error);
 }
 
-// How many times worse the opposite rays match in one comparison than in another, as a logarithm.
-// Bands count as they do in the fit: those that match best, the most.
+// How many times worse the opposite rays match in one comparison than in another; see band_gain.h.
 static double log_mismatch_ratio(const struct aligner *aligner, const struct comparison *worse,
                                  const struct comparison *better, struct range blocks) {
-    double most = 0, least = 0;
+    struct band_gain gain = {0};
     for (int band = 0; band < aligner->coarse.band_count; band++) {
         struct block_sums sums[2] = {{0}};
         for (int64_t block = blocks.first; block < range_end(blocks); block++) {
@@ -117,12 +113,10 @@ static double log_mismatch_ratio(const struct aligner *aligner, const struct com
         }
         if (sums[0].pairs == 0 || sums[1].pairs == 0)
             continue;
-        double ratio = log(block_variance(&sums[0], &aligner->coarse) /
-                           block_variance(&sums[1], &aligner->coarse));
-        most = fmax(most, ratio);
-        least = fmin(least, ratio);
+        band_gain_add(&gain, log(block_variance(&sums[0], &aligner->coarse) /
+                                 block_variance(&sums[1], &aligner->coarse)));
     }
-    return most + least;
+    return band_gain_net(gain);
 }
 
 static void judge_direction(const struct aligner *aligner, struct alignment_found *found) {
@@ -163,10 +157,9 @@ static struct estimate judge_number(double value, double deviation, double start
 static void judge_axis(const struct aligner *aligner, const struct axis_fit *fit, struct axis start,
                        struct alignment_found *found) {
     const struct scan *scan = aligner->surveyor->scan;
-    struct stack_shape shape = scan->views->shape;
     double pixel =
         stored_position(&scan->selection, 0, 1) - stored_position(&scan->selection, 0, 0);
-    double pixel_deg = to_degrees(2 / hypot((double)shape.columns, (double)shape.rows));
+    double pixel_deg = corner_pixel_deg(scan->views->shape);
     struct estimate roll = judge_number(
         fit->axis.value[AXIS_ROLL], fit->deviation[AXIS_ROLL], start.value[AXIS_ROLL],
         fmax(CLEAR_ROLL_DEG, CLEAR_SHIFT_PX * pixel_deg), aligner->fine.bin * pixel_deg / 2, 1000);
@@ -273,6 +266,7 @@ static bool search(struct aligner *aligner, struct alignment_found *found, struc
         return false;
     if (!aligner->free_column || best_mismatch(&fit.comparison, &aligner->coarse) > MOST_MISMATCH)
         return true;
+    sinograms_free(&aligner->coarse);
     enum direction direction = direction_used(aligner, found);
     if (!refine(aligner, direction, &fit, error) ||
         !try_moved_detector(aligner, direction, &fit, error))

@@ -42,3 +42,7 @@ double pixel_tangent(const struct scan *scan, int dimension) {
     struct circular_scan circle = circular_scan_of(&scan->settings, &scan->selection);
     return circle.pixel_mm[dimension] / circle.sdd_mm;
 }
+
+double half_fan_rad(const struct scan *scan) {
+    return atan((double)scan->views->shape.columns / 2 * pixel_tangent(scan, 0));
+}

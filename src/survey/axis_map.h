@@ -39,4 +39,7 @@ static inline struct pixel axis_map_pixel(const struct axis_map *map, double acr
 // The tangent of one selected column (dimension 0) or row (1), near the principal point.
 double pixel_tangent(const struct scan *scan, int dimension);
 
+// Of the selected columns, were they centred on the principal point.
+double half_fan_rad(const struct scan *scan);
+
 #endif

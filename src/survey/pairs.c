@@ -119,19 +119,17 @@ static inline bool move_brackets(const struct view_order *order, double heading_
 
 void choose_headings(const struct trial *trial, struct headings *headings) {
     const struct view_order *order = trial->order;
-    double half_fan_rad =
-        atan((double)trial->scan->views->shape.columns / 2 * pixel_tangent(trial->scan, 0));
+    double edge_rad = half_fan_rad(trial->scan);
     double wanted = PI / (order->usual_gap_rad * fmax(trial->view_stride / 2.0, 1));
     int count = (int)clamp_double(round(wanted), LEAST_HEADINGS, MAX_HEADINGS);
     headings->step_rad = PI / count;
     headings->count = 0;
     for (int i = 0; i < count; i++) {
-        double heading_rad = i * headings->step_rad - half_fan_rad;
+        double heading_rad = i * headings->step_rad - edge_rad;
         struct bracket brackets[2] = {{0}};
         bool opposed = false;
         for (int probe = -PROBES_A_SIDE; !opposed && probe <= PROBES_A_SIDE; probe++)
-            opposed =
-                move_brackets(order, heading_rad, half_fan_rad * probe / PROBES_A_SIDE, brackets);
+            opposed = move_brackets(order, heading_rad, edge_rad * probe / PROBES_A_SIDE, brackets);
         if (opposed)
             headings->angle_rad[headings->count++] = (float)heading_rad;
     }

@@ -77,8 +77,7 @@ static bool choose_views(const struct scan *scan, struct sinograms *sinograms,
     for (int64_t view = 0; view < shape.views; view++)
         sorted[view] = (struct placed_view){within_turn(clockwise_angle_rad(scan, view)), view};
     qsort(sorted, (size_t)shape.views, sizeof *sorted, by_angle);
-    double fan_rad = 2 * atan((double)shape.columns / 2 * pixel_tangent(scan, 0));
-    int64_t kept = keep_opposed(sorted, shape.views, fan_rad);
+    int64_t kept = keep_opposed(sorted, shape.views, 2 * half_fan_rad(scan));
     sinograms->view_count = (int)min_i64(kept, MAX_SAMPLED);
     for (int i = 0; i < sinograms->view_count; i++) {
         sinograms->views[i] = sorted[even_part(kept, sinograms->view_count, i).first].view;

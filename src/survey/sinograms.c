@@ -197,13 +197,14 @@ static bool form_band(void *context, int64_t index, int worker, struct error *er
     struct axis nudged = sinograms->axis;
     nudged.value[AXIS_ROLL] += NUDGE_DEG;
     struct sinogram_band turned = placed_band(job->scan, nudged, sinograms->bands[band].along);
-    float moved[MAX_LINE_CELLS + 3] = {0};
+    float line[MAX_LINE_CELLS] = {0}, moved[MAX_LINE_CELLS + 3] = {0};
     for (int strip = 0; strip < job->strips->count; strip++) {
         struct strip_weights weights;
         weigh_strip(job, &sinograms->bands[band], &turned, strip, &weights);
-        for (int view = 0; weights.first < weights.end && view < sinograms->view_count; view++)
-            add_strip(sinograms, &weights, strip_line(job->strips, view, strip),
-                      line_start(sinograms, band, view), moved);
+        for (int view = 0; weights.first < weights.end && view < sinograms->view_count; view++) {
+            strip_unpack(job->strips, view, strip, line);
+            add_strip(sinograms, &weights, line, line_start(sinograms, band, view), moved);
+        }
     }
     differentiate_views(&job->order, sinograms->cells, sinograms->cones + start);
     average_views(&job->order, sinograms->cells, sinograms->values + start);

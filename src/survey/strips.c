@@ -11,6 +11,47 @@
 // pulling the axis to half-pixels.
 enum { SMOOTHING_CELLS = 2 };
 
+// A line is held in 16 bits over its own range, so that the search fits beside a small --memory.
+struct packed_line {
+    float low, step;
+    uint16_t steps[];
+};
+
+static int64_t packed_bytes(const struct strips *strips) {
+    return (int64_t)sizeof(struct packed_line) +
+           round_up(strips->cells, 2) * (int64_t)sizeof(uint16_t);
+}
+
+static struct packed_line *packed_at(const struct strips *strips, int view, int strip) {
+    return (void *)(strips->lines + ((int64_t)view * strips->count + strip) * packed_bytes(strips));
+}
+
+static void pack_strip(const struct strips *strips, int view, int strip, const float *line) {
+    float low = FLT_MAX, high = -FLT_MAX;
+#pragma omp simd reduction(min : low) reduction(max : high)
+    for (int cell = 0; cell < strips->cells; cell++) {
+        low = line[cell] < low ? line[cell] : low;
+        high = line[cell] > high ? line[cell] : high;
+    }
+    struct packed_line *packed = packed_at(strips, view, strip);
+    packed->low = low;
+    packed->step = (high - low) / UINT16_MAX;
+    float per_step = 1 / packed->step;
+#pragma omp simd
+    for (int cell = 0; cell < strips->cells; cell++) {
+        float steps = (line[cell] - low) * per_step + 0.5f;
+        packed->steps[cell] = (uint16_t)(steps < UINT16_MAX ? steps : UINT16_MAX); // also NaN
+    }
+}
+
+void strip_unpack(const struct strips *strips, int view, int strip, float *line) {
+    const struct packed_line *packed = packed_at(strips, view, strip);
+    float low = packed->low, step = packed->step;
+#pragma omp simd
+    for (int cell = 0; cell < strips->cells; cell++)
+        line[cell] = low + step * packed->steps[cell];
+}
+
 // Past its ends a line is point-mirrored, which keeps its slope.
 static inline float continued(const float *line, int length, int place) {
     if (place >= 0 && place < length)
@@ -108,8 +149,9 @@ static bool read_view(void *context, int64_t index, struct cursor *cursor, struc
     struct pixel shift = view_shift(reading->surveyor->scan, view);
     shift.row = clamp_double(shift.row, -survey->correction.rows, survey->correction.rows);
     struct range wanted = stored_rows(cursor->sampler, strips->rows, shift.row);
+    float line[MAX_LINE_CELLS] = {0};
     for (int strip = 0; strip < strips->count; strip++) {
-        float count, *line = strip_line(strips, (int)index, strip);
+        float count;
         if (!sum_rows(cursor, view, strip_rows(strips, strip), shift.row, wanted, &count, error))
             return false;
         if (count > 0) {
@@ -118,16 +160,14 @@ static bool read_view(void *context, int64_t index, struct cursor *cursor, struc
             reduce_line(cursor->workspace, columns, strips->bin, shift.column, line);
         }
         // A blank strip repeats the one before it, or else the first that is not blank.
-        const float *shown = count > 0 ? line : filled > 0 ? line - strips->cells : NULL;
-        for (; shown && filled <= strip; filled++)
-            memmove(strip_line(strips, (int)index, filled), shown,
-                    (size_t)strips->cells * sizeof *line);
+        for (; (count > 0 || filled > 0) && filled <= strip; filled++)
+            pack_strip(strips, (int)index, filled, line);
     }
     return true;
 }
 
 static int64_t stored_bytes(const struct strips *strips) {
-    return (int64_t)strips->view_count * strips->count * strips->cells * (int64_t)sizeof(float);
+    return (int64_t)strips->view_count * strips->count * packed_bytes(strips);
 }
 
 bool strips_read(const struct surveyor *surveyor, struct strips *strips, struct error *error) {
@@ -136,9 +176,9 @@ bool strips_read(const struct surveyor *surveyor, struct strips *strips, struct 
         strips->most_shift_cells =
             fmax(strips->most_shift_cells,
                  fabs(view_shift(surveyor->scan, strips->views[i]).column) / strips->bin);
-    strips->values = allocate_pages(stored_bytes(strips), error);
+    strips->lines = allocate_pages(stored_bytes(strips), error);
     struct reading reading = {surveyor, strips};
-    return strips->values &&
+    return strips->lines &&
            sampler_for(&surveyor->sampler, strips->view_count, read_view, &reading, error);
 }
 
@@ -150,10 +190,12 @@ static bool coarsen_view(void *context, int64_t view, int worker, struct error *
     (void)worker;
     (void)error;
     const struct coarsening *job = context;
-    for (int strip = 0; strip < job->fine->count; strip++)
-        reduce_line(strip_line(job->fine, (int)view, strip), job->fine->cells,
-                    job->coarse->bin / job->fine->bin, 0,
-                    strip_line(job->coarse, (int)view, strip));
+    float fine[MAX_LINE_CELLS] = {0}, coarse[MAX_LINE_CELLS] = {0};
+    for (int strip = 0; strip < job->fine->count; strip++) {
+        strip_unpack(job->fine, (int)view, strip, fine);
+        reduce_line(fine, job->fine->cells, job->coarse->bin / job->fine->bin, 0, coarse);
+        pack_strip(job->coarse, (int)view, strip, coarse);
+    }
     return true;
 }
 
@@ -163,13 +205,13 @@ bool strips_coarsened(const struct strips *fine, int factor, int threads, struct
     coarse->cells /= factor;
     coarse->bin *= factor;
     coarse->most_shift_cells /= factor;
-    coarse->values = allocate_pages(stored_bytes(coarse), error);
+    coarse->lines = allocate_pages(stored_bytes(coarse), error);
     struct coarsening job = {fine, coarse};
-    return coarse->values && parallel_for(threads, fine->view_count, coarsen_view, &job, error);
+    return coarse->lines && parallel_for(threads, fine->view_count, coarsen_view, &job, error);
 }
 
 void strips_free(struct strips *strips) {
-    if (strips->values)
-        free_pages(strips->values, stored_bytes(strips));
-    strips->values = NULL;
+    if (strips->lines)
+        free_pages(strips->lines, stored_bytes(strips));
+    strips->lines = NULL;
 }

@@ -13,7 +13,7 @@ struct strips {
     struct range rows; // that the strips share out
     const int64_t *views;
     double most_shift_cells; // of any view
-    float *values;           // by view, strip and cell
+    char *lines;             // packed, by view and strip
 };
 
 // Fills the last two fields. Call strips_free either way.
@@ -30,8 +30,7 @@ static inline struct range strip_rows(const struct strips *strips, int strip) {
     return (struct range){strips->rows.first + part.first, part.count};
 }
 
-static inline float *strip_line(const struct strips *strips, int view, int strip) {
-    return strips->values + ((int64_t)view * strips->count + strip) * strips->cells;
-}
+// Fills `cells` values.
+void strip_unpack(const struct strips *strips, int view, int strip, float *line);
 
 #endif

@@ -25,6 +25,11 @@ struct alignment_found {
     bool direction_clear;
 };
 
+// The roll that moves the corner of such an image by one pixel.
+static inline double corner_pixel_deg(struct stack_shape shape) {
+    return to_degrees(2 / hypot((double)shape.columns, (double)shape.rows));
+}
+
 struct survey {
     struct alignment_found alignment; // for circular scans
     struct correction correction;     // its images belong to the survey or the scan

@@ -154,6 +154,14 @@ def test_a_volume_ten_times_the_cap(fdk, tmp_path, scan):
         volume.unlink()
 
 
+def test_the_largest_search_fits_beside_a_small_cap(fdk, tmp_path):
+    geometry = ("--sod=500", "--sdd=1000", "--pixel=0.25", "--detector-size=512,72", "--device=cpu")
+    fdk("simulate", "beads", *geometry, "--views=192", "--axis-column=258", "-o", "views.dat")
+    options = ("--axis-column=auto", "--size=8,8,1", "--memory=4M", "--threads=16", "--device=cpu")
+    fdk("reconstruct", "views.dat", *options, "-o", "out.raw", *REPORT)
+    assert sanitized() or report(tmp_path)["peak_memory_bytes"] <= (4 + 32) * 2**20
+
+
 def test_bad_pixels_are_counted_once(fdk, tmp_path, scan):
     views = np.stack([tifffile.imread(path) for path in sorted(scan.parent.glob("views/*.tif"))])
     views[5, :, 40] = 0
