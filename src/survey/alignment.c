@@ -4,7 +4,7 @@
 #include "geometry/coverage.h"
 #include "survey/arc_check.h"
 #include "survey/arc_lag.h"
-#include "survey/band_gain.h"
+#include "survey/direction.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -24,8 +24,6 @@ static const double MOST_ROLL_DEG = 20;    // bands run along the rows, more or 
 static const double COARSE_ROLL_DEG = 0.3; // as near as the coarse search need come
 static const double LARGE_ROLL_DEG = 2;    // which may have misled the coarse search
 static const double PIVOT_SHARE = 0.15;    // of the way from the axis to the detector's edge
-static const double LEAST_FAN_DEG = 3;     // under this a slight wobble outweighs the direction
-static const double MOST_MISMATCH = 0.5;   // see relative_mismatch()
 
 // A value replaces its start only if it moves the image by more than the sampling of a sharp edge
 // can, and by some standard errors more: the second number if that error alone would show.
@@ -97,47 +95,6 @@ static bool review_turn(struct aligner *aligner, struct axis start, struct error
             return false;
     }
     return check_arc(surveyor, &aligner->coarse, aligner->fits, error);
-}
-
-// How many times worse the opposite rays match in one comparison than in another; see band_gain.h.
-static double log_mismatch_ratio(const struct aligner *aligner, const struct comparison *worse,
-                                 const struct comparison *better, struct range blocks) {
-    struct band_gain gain = {0};
-    for (int band = 0; band < aligner->coarse.band_count; band++) {
-        struct block_sums sums[2] = {{0}};
-        for (int64_t block = blocks.first; block < range_end(blocks); block++) {
-            for (int i = 0; i < 2; i++) {
-                sums[i].pairs += (i ? better : worse)->bands[band].blocks[block].pairs;
-                sums[i].squares += (i ? better : worse)->bands[band].blocks[block].squares;
-            }
-        }
-        if (sums[0].pairs == 0 || sums[1].pairs == 0)
-            continue;
-        band_gain_add(&gain, log(block_variance(&sums[0], &aligner->coarse) /
-                                 block_variance(&sums[1], &aligner->coarse)));
-    }
-    return band_gain_net(gain);
-}
-
-static void judge_direction(const struct aligner *aligner, struct alignment_found *found) {
-    const struct scan *scan = aligner->surveyor->scan;
-    const struct comparison *cw = &aligner->fits[DIRECTION_CW].comparison;
-    const struct comparison *ccw = &aligner->fits[DIRECTION_CCW].comparison;
-    double ratio = log_mismatch_ratio(aligner, ccw, cw, (struct range){0, VIEW_BLOCKS});
-    int agreeing = 0, opposed = 0;
-    for (int64_t block = 0; block < VIEW_BLOCKS; block++) {
-        double part = log_mismatch_ratio(aligner, ccw, cw, (struct range){block, 1});
-        agreeing += part * ratio > 0;
-        opposed += part * ratio < 0;
-    }
-    double fan_deg = to_degrees((double)scan->views->shape.columns * pixel_tangent(scan, 0));
-    found->direction = ratio >= 0 ? DIRECTION_CW : DIRECTION_CCW;
-    found->direction_ratio = exp(fabs(ratio));
-    bool consistent = found->direction_ratio > (opposed == 0 && agreeing > 6 ? 1.15
-                                                : opposed <= 1               ? 1.5
-                                                                             : 3);
-    found->direction_clear = consistent && fan_deg >= LEAST_FAN_DEG &&
-                             best_mismatch(ratio >= 0 ? cw : ccw, &aligner->coarse) < MOST_MISMATCH;
 }
 
 // Rounded, so that the printed value is the one that is used.
@@ -214,7 +171,7 @@ static bool search_coarsely(struct aligner *aligner, struct alignment_found *fou
         if (!fit_coarsely(aligner, fit->axis, searching, error) ||
             (round == 0 && !review_turn(aligner, fit->axis, error)))
             return false;
-        judge_direction(aligner, found);
+        judge_direction(aligner->surveyor->scan, &aligner->coarse, aligner->fits, found);
         *fit = aligner->fits[direction_used(aligner, found)];
         if (!has_left_bands(aligner, &aligner->coarse, fit, COARSE_ROLL_DEG))
             break;
@@ -264,7 +221,7 @@ static bool search(struct aligner *aligner, struct alignment_found *found, struc
     if (!strips_read(aligner->surveyor, &aligner->strips, error) ||
         !search_coarsely(aligner, found, &fit, error))
         return false;
-    if (!aligner->free_column || best_mismatch(&fit.comparison, &aligner->coarse) > MOST_MISMATCH)
+    if (!aligner->free_column || !opposites_match(&fit.comparison, &aligner->coarse))
         return true;
     sinograms_free(&aligner->coarse);
     enum direction direction = direction_used(aligner, found);

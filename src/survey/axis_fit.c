@@ -55,17 +55,6 @@ double search_column(const struct trial *trial) {
     return best;
 }
 
-double best_mismatch(const struct comparison *comparison, const struct sinograms *sinograms) {
-    double best = 1;
-    for (int b = 0; b < sinograms->band_count; b++)
-        best = fmin(best, relative_mismatch(&comparison->bands[b], sinograms));
-    return best;
-}
-
-double block_variance(const struct block_sums *block, const struct sinograms *sinograms) {
-    return block->squares / fmax(block->pairs, 1) + least_mismatch(sinograms);
-}
-
 // The ways to divide the pairs into parts whose errors might be independent.
 enum { BY_BAND, BY_BLOCK, BY_ZONE, DIVISIONS, MAX_PARTS = MAX_BANDS };
 

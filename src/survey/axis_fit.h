@@ -22,10 +22,4 @@ void fit_axis(const struct trial *start, bool free_roll, int steps, struct axis_
 bool fits_clearly_better(const struct axis_fit *fit, const struct axis_fit *other,
                          const struct sinograms *sinograms);
 
-// The relative_mismatch() of the band that matches best.
-double best_mismatch(const struct comparison *comparison, const struct sinograms *sinograms);
-
-// The mean squared difference in a block, without the trend.
-double block_variance(const struct block_sums *block, const struct sinograms *sinograms);
-
 #endif

@@ -9,7 +9,7 @@
 #include <string.h>
 
 // As shares of the sample's shadow. An error in the beam gives the volume one of about that share.
-static const float WORTH_FITTING = 0.02f, MOST_DOUBT = 0.035f, HARMFUL = 0.1f, LEAST_SEEN = 0.01f;
+static const float WORTH_FITTING = 0.02f, MOST_DOUBT = 0.035f, HARMFUL = 0.2f, LEAST_SEEN = 0.01f;
 // A detector's glare darkens the air beside a sample, which then seems to sag by up to the second.
 static const float LEAST_SAG = 0.025f, GLARE_SAG = 0.1f;
 
@@ -18,6 +18,7 @@ struct sag {
     float least, median;  // the first is less its doubt
     float in_half;        // the median of the most that either half of a profile has
     int profiles, across; // the second have air in their middle too
+    int flanked;          // have air in both outer thirds
 };
 
 static float sag_between(const float *fit, int first, int last) {
@@ -36,6 +37,10 @@ static struct sag measure_sag(const struct air_map *map) {
         sag.least = fminf(sag.least, own - 3 * map->doubt[profile][middle]);
         halves[sag.profiles] = fmaxf(sag_between(fit, 0, middle), sag_between(fit, middle, last));
         sags[sag.profiles++] = own;
+        const bool *chosen = map->air.chosen[profile];
+        size_t third = (size_t)map->air.cells / 3;
+        sag.flanked +=
+            memchr(chosen, true, third) && memchr(chosen + map->air.cells - third, true, third);
         sag.across += map->air.chosen[profile][middle];
     }
     sag.median = quantile(sags, sag.profiles, 0.5);
@@ -139,9 +144,11 @@ static enum beam_kind judge(struct air_map *map, const struct thumbnails *thumbn
     float uneven = fmaxf(map->seen, behind.change - 2 * behind.doubt);
     if (!clear || uneven < WORTH_FITTING * map->depth)
         return BEAM_EVEN;
-    if (map->has_sample && behind.doubt < MOST_DOUBT * map->depth)
+    // From one side alone, a slope cannot be told from the detector's glare, nor continued.
+    if (map->has_sample && 4 * sag.flanked >= map->air.profiles &&
+        behind.doubt < MOST_DOUBT * map->depth)
         return BEAM_FITTED;
-    return uneven - 3 * map->noise > HARMFUL * map->depth ? BEAM_UNKNOWN : BEAM_EVEN;
+    return map->seen - 3 * map->noise > HARMFUL * map->depth ? BEAM_UNKNOWN : BEAM_EVEN;
 }
 
 bool beam_find(const struct thumbnails *thumbnails, struct beam *beam, struct error *error) {

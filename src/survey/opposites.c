@@ -9,6 +9,8 @@ enum { LEAST_PAIRS = 4 };
 // The ends of a fan are in air if their mean line integral is under this share of the contrast.
 static const float AIR_SHARE = 0.15f;
 
+static const double MOST_MISMATCH = 0.5; // see relative_mismatch()
+
 struct comparing {
     const struct trial *trial;
     bool detailed;
@@ -130,4 +132,20 @@ double relative_mismatch(const struct band_sums *band, const struct sinograms *s
     double variance = fmax(squares - total * total / (2 * pairs), 0);
     double least = 100 * least_mismatch(sinograms) * pairs;
     return fmin((mismatch + least) / (variance + least), 1);
+}
+
+double lucky_gain(const struct band_sums *band) {
+    double pairs = 1;
+    for (int block = 0; block < VIEW_BLOCKS; block++)
+        pairs += band->blocks[block].pairs;
+    return 12 / sqrt(pairs); // three standard errors, where eight pairs share their noise
+}
+
+bool opposites_match(const struct comparison *comparison, const struct sinograms *sinograms) {
+    for (int b = 0; b < sinograms->band_count; b++) {
+        const struct band_sums *band = &comparison->bands[b];
+        if (relative_mismatch(band, sinograms) * exp(lucky_gain(band)) < MOST_MISMATCH)
+            return true;
+    }
+    return false;
 }

@@ -32,4 +32,10 @@ double least_mismatch(const struct sinograms *sinograms);
 // information.
 double relative_mismatch(const struct band_sums *band, const struct sinograms *sinograms);
 
+// The logarithm of the ratio by which a band's few pairs may match better by chance.
+double lucky_gain(const struct band_sums *band);
+
+// Whether any band matches better than luck would have it.
+bool opposites_match(const struct comparison *comparison, const struct sinograms *sinograms);
+
 #endif

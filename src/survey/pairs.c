@@ -24,10 +24,11 @@ static bool is_measured(const struct trial *trial, const struct axis_map *map,
     struct pixel pixel = axis_map_pixel(map, across, band->along);
     double cell = cell_in_band(sinograms, band, pixel);
     double row = band->pivot.row + band->row_step * (pixel.column - band->pivot.column);
-    double middle = (double)(trial->scan->views->shape.rows - 1) / 2;
+    double half = (double)sinograms->lit_rows.count / 2;
+    double middle = (double)sinograms->lit_rows.first + half - 0.5;
     return cell >= sinograms->margin && cell < sinograms->cells - 1 - sinograms->margin &&
            (band == sinograms->bands ||
-            fabs(row - middle) + WINDOW_CORE * sinograms->half_rows <= middle + 0.5);
+            fabs(row - middle) + WINDOW_CORE * sinograms->half_rows <= half);
 }
 
 static double direction_sign(const struct trial *trial) {

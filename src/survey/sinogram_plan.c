@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 static const double WIDEST_GAP_DEG = 24, LEAST_HALF_ROWS = 3;
+static const float SHADOW_SHARE = 0.05f; // of the contrast, and in line integrals at most
 
 struct placed_view {
     double angle_rad;
@@ -101,23 +102,57 @@ static void measure_detail(const struct thumbnails *thumbnails, const struct cor
     }
 }
 
-// The rows of the profiles from the first to the last that show something, and of one more at each
-// end, so that the sample's top and bottom lie inside the bands.
-static struct range shown_rows(const struct surveyor *surveyor,
-                               const struct thumbnails *thumbnails) {
-    double detail[MAX_PROFILES] = {0}, most = 0;
-    measure_detail(thumbnails, &surveyor->survey->correction, detail);
+// The mean line integral at whichever side of a profile is the brighter.
+static float side_level(const struct thumbnails *thumbnails, const struct correction *correction,
+                        int profile) {
+    float sides[2] = {0};
+    for (int i = 0; i < thumbnails->count; i++) {
+        const float *signal = thumbnails->signal[i][profile];
+        sides[0] += signal_integral(correction, signal[0], 1);
+        sides[1] += signal_integral(correction, signal[thumbnails->cells - 1], 1);
+    }
+    return fminf(sides[0], sides[1]) / (float)thumbnails->count;
+}
+
+// The profiles without those at the top and bottom that are dark from side to side. A collimator's
+// edge lies along the rows whatever the axis does, and would hold the roll at 0.
+static struct range lit_profiles(const struct thumbnails *thumbnails,
+                                 const struct correction *correction, float contrast) {
+    float levels[MAX_PROFILES] = {0}, sorted[MAX_PROFILES];
     int profiles = thumbnails->profiles, first = 0, last = profiles - 1;
     for (int profile = 0; profile < profiles; profile++)
+        levels[profile] = sorted[profile] = side_level(thumbnails, correction, profile);
+    float dark = quantile(sorted, profiles, 0.5) + SHADOW_SHARE * fminf(contrast, 1);
+    while (4 * (first + 1) <= profiles && levels[first] > dark)
+        first++;
+    while (4 * (profiles - last) <= profiles && levels[last] > dark)
+        last--;
+    return (struct range){first, last - first + 1};
+}
+
+// Those from the first to the last that show something, and one more at each end, so that the
+// sample's top and bottom lie inside the bands.
+static struct range shown_profiles(const struct thumbnails *thumbnails,
+                                   const struct correction *correction, struct range lit) {
+    double detail[MAX_PROFILES] = {0}, most = 0;
+    measure_detail(thumbnails, correction, detail);
+    int64_t first = lit.first, last = range_end(lit) - 1;
+    for (int64_t profile = first; profile <= last; profile++)
         most = fmax(most, detail[profile]);
     while (first < last && detail[first] < most / 50)
         first++;
     while (first < last && detail[last] < most / 50)
         last--;
-    int64_t rows = surveyor->scan->views->shape.rows;
-    int64_t top = even_part(rows, profiles, max_i64(first - 1, 0)).first;
-    int64_t end = range_end(even_part(rows, profiles, min_i64(last + 1, profiles - 1)));
-    return (struct range){top, end - top};
+    first = max_i64(first - 1, lit.first);
+    return (struct range){first, min_i64(last + 2, range_end(lit)) - first};
+}
+
+static struct range rows_of(const struct scan *scan, const struct thumbnails *thumbnails,
+                            struct range profiles) {
+    int64_t rows = scan->views->shape.rows;
+    int64_t first = even_part(rows, thumbnails->profiles, profiles.first).first;
+    return (struct range){first,
+                          even_part(rows, thumbnails->profiles, range_end(profiles)).first - first};
 }
 
 // Each band reaches to the middle of the next. Opposite rays coincide only in the source's plane,
@@ -146,8 +181,12 @@ bool sinograms_plan(struct surveyor *surveyor, struct sinograms *sinograms, stru
     const struct thumbnails *thumbnails = spread_thumbnails(surveyor, error);
     if (!thumbnails || !choose_views(surveyor->scan, sinograms, error))
         return false;
-    sinograms->contrast = thumbnails_scale(thumbnails, &surveyor->survey->correction).contrast;
-    struct range rows = shown_rows(surveyor, thumbnails);
+    const struct correction *correction = &surveyor->survey->correction;
+    sinograms->contrast = thumbnails_scale(thumbnails, correction).contrast;
+    struct range lit = lit_profiles(thumbnails, correction, sinograms->contrast);
+    struct range rows =
+        rows_of(surveyor->scan, thumbnails, shown_profiles(thumbnails, correction, lit));
+    sinograms->lit_rows = rows_of(surveyor->scan, thumbnails, lit);
     choose_bands(surveyor->scan, rows, sinograms);
     *strips = (struct strips){.count = (int)min_i64(rows.count, MAX_STRIPS),
                               .view_count = sinograms->view_count,

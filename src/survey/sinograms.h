@@ -30,6 +30,7 @@ struct sinograms {
     int band_count, view_count, cells;
     struct sinogram_band bands[MAX_BANDS]; // the first is nearest to the source's plane
     double half_rows;                      // of each band's window
+    struct range lit_rows;                 // those outside are in a collimator's shadow
     struct axis axis;                      // that the bands are square to
     int64_t views[MAX_SAMPLED];
     double angle_rad[MAX_SAMPLED]; // of each of them, from the first stored view's
@@ -75,11 +76,15 @@ struct on_line {
     float value, gradient; // the second per cell
 };
 
-// A fraction past this cell, which needs one cell before it and two after.
+// A fraction past this cell, which needs one cell before it and two after. A cubic B-spline blurs
+// every fraction alike, so that no axis is favoured by where its rays fall.
 static inline struct on_line look_between(const float *cell, float fraction) {
-    return (struct on_line){
-        cell[0] + fraction * (cell[1] - cell[0]),
-        0.5f * ((1 - fraction) * (cell[1] - cell[-1]) + fraction * (cell[2] - cell[0]))};
+    float rest = 1 - fraction, step = cell[1] - cell[0];
+    float bend_before = rest * rest * (step - (cell[0] - cell[-1]));
+    float bend_after = fraction * fraction * (cell[2] - cell[1] - step);
+    return (struct on_line){cell[0] + fraction * step +
+                                (rest * bend_before + fraction * bend_after) * (1.0f / 6),
+                            step + 0.5f * (bend_after - bend_before)};
 }
 
 static inline double cell_of_column(const struct sinograms *sinograms, double column) {

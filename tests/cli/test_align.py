@@ -78,6 +78,31 @@ def test_the_roll_of_a_rounded_sample_is_found(fdk, tmp_path, offset, angles, ra
     assert found[2] == direction
 
 
+def test_a_collimators_shadow_does_not_hold_the_roll_at_zero(fdk, tmp_path):
+    scan = replace(TALL, rows=64, axis_column=MIDDLE + 1.6, roll=0.25)
+    lit = 0.02 + 0.98 / (1 + np.exp((abs(np.linspace(-1, 1, 64)) - 0.8) * 40))
+    views = noisy(scan.project(lumps(1, 24, 14)) - np.log(lit)[:, None])
+    (_, roll, _), _ = align(fdk, *unaligned(tmp_path, scan, views))
+    assert abs(roll - scan.roll) <= 0.05
+
+
+@pytest.mark.parametrize("offset", [38.3, 49.4, 54.65])
+def test_fine_grain_on_a_half_fan_is_not_taken_for_a_moved_detector(fdk, tmp_path, offset):
+    scan = Scan(columns=160, rows=24, angles=turn(240), sod=285, sdd=570, axis_column=79.5 + offset)
+    places = np.random.default_rng(3).uniform(-5, 5, (6, 2))
+    solids = [rod(0.08, 9), rod(-0.08, 8.3), *(rod(0.2, 0.4, x, y) for x, y in places)]
+    views = noisy(scan.project(solids, samples=2), 2e4)
+    known = [o for o in unaligned(tmp_path, scan, views) if not o.startswith("--principal-point")]
+    assert "principal-point" not in fdk("align", *known).stdout
+
+
+def test_noise_in_one_row_of_a_short_scan_changes_nothing(fdk, tmp_path):
+    scan = Scan(columns=300, rows=1, sod=533, sdd=1066, angles=turn(40, 210))
+    for seed in range(30):
+        views = np.random.default_rng(seed).normal(0, 0.01, (40, 1, 300))
+        assert align(fdk, *unaligned(tmp_path, scan, views))[0] == (149.5, 0, "cw")
+
+
 @pytest.mark.parametrize("rows", [16, 32])
 def test_noise_in_a_few_rows_is_not_taken_for_a_roll(fdk, tmp_path, rows):
     for seed in range(8):

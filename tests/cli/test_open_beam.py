@@ -76,6 +76,12 @@ def test_uneven_air_on_one_side_only_asks_for_a_flat_field(reconstruct):
     assert FITTED not in reconstruct(views, "--i0=5000", scan=scan)[1]
 
 
+def test_a_mild_slope_on_one_side_keeps_one_level(reconstruct):
+    scan = replace(SCAN, axis_column=74.5)
+    views = counts([rod(BODY_MU, 22)], BEAMS["inverse square"] ** 0.3, 20000, scan)
+    assert FITTED not in reconstruct(views, scan=scan)[1]
+
+
 @pytest.mark.parametrize("photons", [None, 10000])
 @pytest.mark.parametrize(
     "solids",
