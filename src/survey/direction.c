@@ -46,8 +46,10 @@ void judge_direction(const struct scan *scan, const struct sinograms *sinograms,
     found->direction = gain >= 0 ? DIRECTION_CW : DIRECTION_CCW;
     found->direction_ratio = exp(fabs(gain));
     const struct comparison *better = &fits[found->direction].comparison;
-    double least_ratio = opposed == 0 && agreeing > 6 ? 1.15 : opposed <= 1 ? 1.5 : 3;
-    found->direction_clear = fabs(gain) > fmax(log(least_ratio), lucky_gain(&better->bands[0])) &&
+    double least_gain = agreeing == VIEW_BLOCKS
+                            ? log(1.12)
+                            : fmax(log(opposed <= 1 ? 1.3 : 3), lucky_gain(&better->bands[0]));
+    found->direction_clear = fabs(gain) > least_gain &&
                              to_degrees(2 * half_fan_rad(scan)) >= LEAST_FAN_DEG &&
                              opposites_match(better, sinograms);
 }

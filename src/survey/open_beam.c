@@ -176,10 +176,8 @@ static bool use_air(struct surveyor *surveyor, double *level, struct error *erro
         return false;
     if (surveyor->needs_scale && beam.kind == BEAM_UNKNOWN)
         return FAIL(error, STATUS_USAGE,
-                    "the open beam is uneven by %.1f%% in air, and the views do not show what it "
-                    "is behind the sample; give "
-                    "--flat, or --i0 to accept one level",
-                    100 * beam.fall);
+                    "the open beam is uneven, and the views do not show what it is behind the "
+                    "sample; give --flat, or --i0 to accept one level");
     if ((beam.kind == BEAM_FITTED && !adopt_beam(surveyor, &beam, error)) ||
         !measure_air(surveyor, &visible, error))
         return false;
