@@ -15,6 +15,11 @@ static const double ALTERNATING = 2.5;
 
 static const double SURE_EXCESS_DEG = 20;
 
+// Shares of the mismatch from a usual drift. A drifting round sample seems to have less than both.
+static const double FAINT_DETAIL = 0.015, CLEAR_DETAIL = 0.25;
+
+static const double GENTLE_SHARE = 0.3; // of a view's mean squared slope
+
 struct arc_search {
     const struct scan *scan;
     const struct sinograms *sinograms;
@@ -142,23 +147,91 @@ static struct changes changes_of(const struct sinograms *sinograms) {
     return changes;
 }
 
-// Whether, in the source's plane, opposite rays are as unlike as unrelated views, though
-// neighbouring views are alike.
-static bool opposites_are_unrelated(const struct scan *scan, const struct sinograms *sinograms,
-                                    const struct axis_fit *fit) {
-    struct changes changes = changes_of(sinograms);
-    double mismatch = 0, pairs = 0;
-    for (int block = 0; block < VIEW_BLOCKS; block++) {
-        mismatch += fit->comparison.bands[0].blocks[block].squares;
-        pairs += fit->comparison.bands[0].blocks[block].pairs;
+// The mean square between the first band's opposite rays, in whichever direction suits it.
+static double opposite_mismatch(const struct axis_fit fits[2]) {
+    double least = INFINITY;
+    for (int direction = DIRECTION_CW; direction <= DIRECTION_CCW; direction++) {
+        const struct block_sums *blocks = fits[direction].comparison.bands[0].blocks;
+        double squares = 0, pairs = 0;
+        for (int block = 0; block < VIEW_BLOCKS; block++) {
+            squares += blocks[block].squares;
+            pairs += blocks[block].pairs;
+        }
+        // What the detector's fixed pattern adds says nothing of the arc.
+        least = fmin(least, squares / fmax(pairs, 1) -
+                                blocks[MEAN_BLOCK].squares / fmax(blocks[MEAN_BLOCK].pairs, 1));
     }
-    // What the detector's fixed pattern adds says nothing of the arc.
-    const struct block_sums *mean = &fit->comparison.bands[0].blocks[MEAN_BLOCK];
-    mismatch -= pairs * mean->squares / fmax(mean->pairs, 1);
-    double variance, drifted = drift_mismatch(scan, sinograms, 0, &variance);
+    return least;
+}
+
+static void remove_pattern(const double *pattern, const double *weights, int cells, double *line) {
+    double pull = 0, squares = DBL_MIN;
+    for (int cell = 0; cell < cells; cell++) {
+        pull += weights[cell] * pattern[cell] * line[cell];
+        squares += weights[cell] * pattern[cell] * pattern[cell];
+    }
+    for (int cell = 0; cell < cells; cell++)
+        line[cell] -= pull / squares * pattern[cell];
+}
+
+// The mean square of the detail that turns with the sample, in the first band. A round sample has
+// none, wherever it stands or drifts. Each view loses the mean view, and what a shift of that or a
+// change in the beam explains; what is left counts if the next view shares it, as noise does not.
+static double turning_detail(const struct sinograms *sinograms) {
+    enum { LEVEL, RAMP, SHIFT, PATTERNS };
+    int cells = sinograms->cells, views = sinograms->view_count;
+    const float *mean = sinograms->values + line_start(sinograms, 0, views);
+    double patterns[PATTERNS][MAX_LINE_CELLS], weights[MAX_LINE_CELLS], steepness = DBL_MIN;
+    for (int cell = 0; cell < cells; cell++) {
+        patterns[LEVEL][cell] = 1;
+        patterns[RAMP][cell] = cell;
+        patterns[SHIFT][cell] =
+            mean[clamp_int(cell + 1, 0, cells - 1)] - mean[clamp_int(cell - 1, 0, cell)];
+        steepness += pow(patterns[SHIFT][cell], 2) / cells;
+    }
+    // An outline is too sharp to shift linearly, so the cells around it count for little.
+    double total = 0, shared = 0, lines[2][MAX_LINE_CELLS] = {{0}};
+    for (int cell = 0; cell < cells; cell++) {
+        double steepest = 0;
+        for (int i = clamp_int(cell - 1, 0, cell); i <= cell + 1 && i < cells; i++)
+            steepest = fmax(steepest, pow(patterns[SHIFT][i], 2));
+        weights[cell] = 1 / (steepest / steepness + GENTLE_SHARE);
+        total += weights[cell];
+    }
+    for (int k = 1; k < PATTERNS; k++)
+        for (int earlier = 0; earlier < k; earlier++)
+            remove_pattern(patterns[earlier], weights, cells, patterns[k]);
+    for (int view = 0; view < views; view++) {
+        const float *values = sinograms->values + line_start(sinograms, 0, view);
+        for (int cell = 0; cell < cells; cell++)
+            lines[view % 2][cell] = values[cell] - mean[cell];
+        for (int k = 0; k < PATTERNS; k++)
+            remove_pattern(patterns[k], weights, cells, lines[view % 2]);
+        for (int cell = 0; cell < cells; cell++)
+            shared += weights[cell] * lines[0][cell] * lines[1][cell];
+    }
+    return shared / (total * views);
+}
+
+// For opposite rays that measure no full turn: whether there is enough in them that they should.
+static bool opposites_disagree(const struct surveyor *surveyor, const struct sinograms *sinograms,
+                               const struct axis_fit fits[2], struct changes changes) {
+    double variance, drifted = drift_mismatch(surveyor->scan, sinograms, 0, &variance);
+    double mismatch = opposite_mismatch(fits);
+    // In the source's plane they are as unlike as unrelated views, though neighbours are alike.
     double least = 2 * changes.step + 4 * drifted + 100 * least_mismatch(sinograms);
-    return sinograms->bands[0].along == 0 && changes.spread > least &&
-           mismatch > pairs * fmax(changes.spread / 2, least);
+    if (sinograms->bands[0].along == 0 && changes.spread > least &&
+        mismatch > fmax(changes.spread / 2, least))
+        return true;
+    // A nearly centred cylinder's outline matches at any arc, or passes for a drift. Its pores do
+    // not. Faint ones need more proof.
+    const struct turn_evidence *turn = &surveyor->turn;
+    if (mismatch <= changes.step || shows_full_turn(surveyor, turn->by_ends))
+        return false;
+    double detail = turning_detail(sinograms) / (drifted + least_mismatch(sinograms));
+    if (detail > CLEAR_DETAIL)
+        return turn->ends_apart || mismatch > 2 * changes.step;
+    return detail > FAINT_DETAIL && turn->ends_apart && mismatch > 3 * changes.step;
 }
 
 bool check_arc(const struct surveyor *surveyor, const struct sinograms *sinograms,
@@ -168,7 +241,7 @@ bool check_arc(const struct surveyor *surveyor, const struct sinograms *sinogram
     if (scan->selection.stored.views < LEAST_VIEWS * scan->selection.view_stride ||
         changes.step > ALTERNATING * changes.spread)
         return true;
-    bool measured = opposites_show_full_turn(surveyor);
+    bool measured = shows_full_turn(surveyor, surveyor->turn.by_opposites);
     double better_deg = better_arc_deg(scan, sinograms, fits, measured);
     if (fabs(better_deg - surveyor->turn.by_opposites.deg) < STEP_DEG &&
         !check_turn(surveyor, error))
@@ -179,8 +252,7 @@ bool check_arc(const struct surveyor *surveyor, const struct sinograms *sinogram
                     "roughly %.0f degrees; give --arc, --angle-step or --angles",
                     better_deg);
     if (!opposites_allow_full_turn(surveyor) &&
-        opposites_are_unrelated(scan, sinograms, &fits[0]) &&
-        opposites_are_unrelated(scan, sinograms, &fits[1]))
+        opposites_disagree(surveyor, sinograms, fits, changes))
         return FAIL(error, STATUS_USAGE,
                     "the views do not look like one full turn, as opposite rays do not match; give "
                     "--arc, --angle-step or --angles%s",

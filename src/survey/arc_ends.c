@@ -157,15 +157,20 @@ static double drifted(const struct ends *ends, int drift) {
     return size * size * squares / count;
 }
 
-// By more than views a few degrees apart do. A drift counts twice, as its rates are only rough.
-static bool ends_differ(const struct ends *ends) {
+// How much more the ends differ than views a few degrees apart may.
+static double excess_change(const struct ends *ends) {
     double nearby = fmax(change(ends, FIRST, NEAR_AFTER), change(ends, LAST, NEAR_BEFORE));
     double margin =
         (ends->views < FEW_VIEWS ? 3.6 : 1.8) + 5 * sqrt(2.0 / (ends->profiles * ends->cells));
-    double excused = margin * nearby + NEGLIGIBLE_SHARE * variance(ends) + NEGLIGIBLE;
+    return change(ends, LAST, FIRST) - margin * nearby - NEGLIGIBLE;
+}
+
+// A drift counts twice, as its rates are only rough.
+static bool ends_differ(const struct ends *ends) {
+    double excused = NEGLIGIBLE_SHARE * variance(ends);
     for (int drift = 0; drift < DRIFTS; drift++)
         excused += 2 * drifted(ends, drift);
-    return change(ends, LAST, FIRST) > excused;
+    return excess_change(ends) > excused;
 }
 
 // If the ends are far more alike than neighbours, how many steps apart they can still be; otherwise
@@ -239,6 +244,7 @@ bool arc_from_ends(const struct surveyor *surveyor, struct turn_evidence *eviden
     if (ok) {
         ends->usual[DRIFT_RAMP] = 0.03 * sqrt(variance(ends));
         ends->usual[DRIFT_SCALE] = 0.01;
+        evidence->ends_apart = excess_change(ends) > 0;
         evidence->ends_differ = ends_differ(ends);
         double repeat_error = error_of_repeat(ends);
         evidence->by_ends =

@@ -7,8 +7,8 @@
 
 enum { LEAST_VIEWS_FOR_ENDS = 8 };
 
-// Compares the ends of all the stored views, also those outside a subset, and sets `by_ends` and
-// `ends_differ`.
+// Compares the ends of all the stored views, also those outside a subset, and sets `by_ends`,
+// `ends_apart` and `ends_differ`.
 bool arc_from_ends(const struct surveyor *surveyor, struct turn_evidence *evidence,
                    struct error *error);
 

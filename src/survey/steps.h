@@ -9,7 +9,8 @@
 // What the data says of a turn that nobody stated.
 struct turn_evidence {
     bool gathered;
-    bool ends_differ; // by more than a few degrees or a drift would make them
+    bool ends_apart;  // by more than a few degrees would make them
+    bool ends_differ; // by more than that and a drift
     struct arc by_ends, by_opposites;
 };
 
@@ -55,9 +56,9 @@ bool settle_rings(struct surveyor *surveyor, struct error *error);
 // a change of mind about the last view puts on the angles, or 1.
 double revise_turn(struct surveyor *surveyor, struct arc by_opposites);
 
-// Whether that second measurement is within a few degrees of a full turn, error included; and
-// whether it found any arc that is not clearly another.
-bool opposites_show_full_turn(const struct surveyor *surveyor);
+// Whether a measurement is within a few degrees of a full turn, error included; and whether that
+// second one found an arc that is neither vague nor clearly another.
+bool shows_full_turn(const struct surveyor *surveyor, struct arc arc);
 bool opposites_allow_full_turn(const struct surveyor *surveyor);
 
 // For settle_alignment, after that: fails if the views are clearly no full turn.

@@ -10,6 +10,8 @@ static const double CLEAR_DEVIATIONS = 4.5, CLEAR_DEG = 1;
 // changed.
 static const double SURE_DEG = 6;
 
+static const double VAGUE_DEG = 10; // a standard error that speaks for no arc
+
 bool turn_is_open(const struct scan *scan) {
     return scan->settings.arc_deg.origin == ORIGIN_DEFAULT &&
            scan->settings.angle_step_deg.origin == ORIGIN_DEFAULT && !scan->trajectory.angles_deg &&
@@ -84,14 +86,13 @@ static double distance_deg(struct arc arc, int64_t views) {
     return fmin(fabs(arc.deg - 360), fabs(arc.deg - repeating_arc_deg(views)));
 }
 
-bool opposites_show_full_turn(const struct surveyor *surveyor) {
-    struct arc arc = surveyor->turn.by_opposites;
+bool shows_full_turn(const struct surveyor *surveyor, struct arc arc) {
     return distance_deg(arc, surveyor->scan->selection.stored.views) + arc.deviation_deg < SURE_DEG;
 }
 
 bool opposites_allow_full_turn(const struct surveyor *surveyor) {
     struct arc arc = surveyor->turn.by_opposites;
-    return isfinite(arc.deviation_deg) &&
+    return arc.deviation_deg < VAGUE_DEG &&
            distance_deg(arc, surveyor->scan->selection.stored.views) <
                CLEAR_DEVIATIONS * arc.deviation_deg + CLEAR_DEG;
 }
@@ -107,7 +108,7 @@ bool check_turn(const struct surveyor *surveyor, struct error *error) {
                     "the views are not one full turn: their arc measures %.1f +-%.1f degrees; give "
                     "--arc, --angle-step or --angles",
                     arc.deg, fmax(arc.deviation_deg, 0.1));
-    if (turn->ends_differ && !opposites_show_full_turn(surveyor))
+    if (turn->ends_differ && !shows_full_turn(surveyor, turn->by_opposites))
         return FAIL(error, STATUS_USAGE,
                     "the last of the %" PRId64 " views is far from the first, so they are not one "
                     "full turn; give --arc, --angle-step or --angles",

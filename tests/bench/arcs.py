@@ -16,7 +16,7 @@ BOTH_ENDS = 0  # in place of an arc: a full turn whose last view repeats the fir
 NEAR_ARCS, FAR_ARCS = (340, 350, 355, 358, 362, 365, 375, 400), (200, 270, 540, 720)
 ARCS = (360,) * 28 + (BOTH_ENDS,) * 12 + NEAR_ARCS * 4 + FAR_ARCS
 VIEWS = (36, 45, 48, 60, 72, 90, 120, 180, 200, 360, 500, 720, 1000, 1800)
-SAMPLES = ("body",) * 3 + ("loose",) * 2 + ("tilted", "beads", "gear", "round", "ball")
+SAMPLES = ("body",) * 3 + ("loose",) * 2 + ("tilted", "beads", "porous", "gear", "round", "ball")
 MOST_PIXELS = 800_000  # in a scan
 # The true scans, their arcs, the wrong outcome, and the outcomes that count as that.
 TABLE = (
@@ -66,6 +66,11 @@ def phantom(sample: str, random: Generator, radius: float, height: float) -> str
         add("cylinder", 0.02, within(0.1), 0, *sides, 999, uniform(0, 180))
     elif sample in ("body", "beads", "round", "gear"):
         add("cylinder", 0.02, 0, 0, *[radius * (0.7 if sample == "gear" else 0.92)] * 2, 999)
+    elif sample == "porous":  # a core, mounted a little off the axis
+        add("cylinder", 0.02, within(random.choice([0.01, 0.03, 0.1])), 0, *[radius * 0.9] * 2, 999)
+        pore = uniform(0.015, 0.04) * radius
+        for _ in range(random.integers(40, 160)):
+            add("sphere", -0.016, within(0.75), uniform(-1, 1), uniform(0.6, 1.4) * pore)
     for _ in range(random.integers(2, 9) if sample in ("body", "loose") else 0):
         solid = str(random.choice(["ellipsoid", "box", "cylinder"]))
         shape = [*uniform(0.03, 0.2, 2) * radius, uniform(0.4, 2) * height]

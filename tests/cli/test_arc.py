@@ -65,7 +65,16 @@ def gear(teeth):
     return [rod(BODY_MU, 14), *(rod(0.03, 1.5, place.real, place.imag) for place in places)]
 
 
+def porous_core():
+    """So near the axis that its outline moves no more than a drift might move it."""
+    random = np.random.default_rng(1)
+    places = 15 * np.sqrt(random.random(60)) * np.exp(2j * np.pi * random.random(60))
+    pores = [(place.real, place.imag, random.uniform(-2, 2)) for place in places]
+    return [rod(BODY_MU, 19, 0.3, 0.2), *(ball(-0.8 * BODY_MU, pore, 0.6) for pore in pores)]
+
+
 SAMPLES = {
+    "porous": porous_core(),
     "beads": rods_and_beads(19),
     "round": [rod(BODY_MU, 19)],
     "lone ball": [ball(BODY_MU, (4, 3, 0), 9)],
@@ -105,6 +114,12 @@ def test_another_arc_is_never_taken_for_a_full_turn(fdk, tmp_path, arc):
     for solids in (rods_and_beads(19), symmetric):
         arguments = without_angles(tmp_path, scan, solids)
         assert "--arc" in fdk("reconstruct", *arguments, "-o", "out.raw", status=2).stderr
+
+
+@pytest.mark.parametrize("arc", [180, 200, 240, 270, 300, 540])
+def test_pores_show_another_arc_though_the_outline_passes_for_a_drift(fdk, tmp_path, arc):
+    arguments = without_angles(tmp_path, Scan(rows=8, angles=turn(120, arc)), porous_core())
+    assert "--arc" in fdk("reconstruct", *arguments, "-o", "out.raw", status=2).stderr
 
 
 def test_a_fixed_pattern_is_not_taken_for_another_arc(fdk, tmp_path):
