@@ -160,7 +160,7 @@ void fit_axis(const struct trial *start, bool free_roll, int steps, struct axis_
 
 bool fits_clearly_better(const struct axis_fit *fit, const struct axis_fit *other,
                          const struct sinograms *sinograms) {
-    static const double LEAST_SCATTER = 0.05, DEVIATIONS = 1.5;
+    static const double LEAST_SCATTER = 0.05, DEVIATIONS = 1.2;
     double sum = 0, squares = LEAST_SCATTER * LEAST_SCATTER, count = 0;
     for (int band = 0; band < sinograms->band_count; band++) {
         const struct equations *a = &fit->comparison.bands[band].equations;
@@ -175,7 +175,7 @@ bool fits_clearly_better(const struct axis_fit *fit, const struct axis_fit *othe
     if (count == 0)
         return false;
     double deviation = sqrt((squares - sum * sum / count) / count / fmax(count - 1, 1));
-    // The noise in a few rays depends on their number, and on where they fall between the cells.
+    // The noise in a few rays depends on their number, which the two fits need not share.
     double rays = fmax(fit->comparison.bands[0].overlap * sinograms->cells, 1);
-    return sum / count > 0.005 + 1.2 / rays + DEVIATIONS * deviation;
+    return sum / count > 0.005 + 0.3 / rays + DEVIATIONS * deviation;
 }

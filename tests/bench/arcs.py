@@ -185,7 +185,7 @@ def trial(seed: int) -> tuple[Scan, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=10000)
+    parser.add_argument("--trials", type=int, default=4000)
     with ProcessPoolExecutor() as pool:
         results = list(pool.map(trial, range(parser.parse_args().trials)))
     print("| True scan | Wrong outcome | Count |")

@@ -101,7 +101,8 @@ def kill(process):
 
 
 def sanitized():
-    return b"__sanitizer_" in FDK.read_bytes().replace(b"__sanitizer_set_report_path", b"")
+    program = FDK.read_bytes().replace(b"__sanitizer_set_report_path", b"")
+    return b"__sanitizer_" in program or b"__tsan_init" in program
 
 
 # Splitting
