@@ -20,10 +20,11 @@ enum {
     FIT_STEPS = 10,
 };
 
-static const double MOST_ROLL_DEG = 20;    // bands run along the rows, more or less
-static const double COARSE_ROLL_DEG = 0.3; // as near as the coarse search need come
-static const double LARGE_ROLL_DEG = 2;    // which may have misled the coarse search
-static const double PIVOT_SHARE = 0.15;    // of the way from the axis to the detector's edge
+static const double MOST_ROLL_DEG = 20;     // bands run along the rows, more or less
+static const double COARSE_ROLL_DEG = 0.3;  // as near as the coarse search need come
+static const double LARGE_ROLL_DEG = 2;     // which may have misled the coarse search
+static const double VAGUE_ROLL_DEG = 0.004; // a standard error that is worth more reading
+static const double PIVOT_SHARE = 0.15;     // of the way from the axis to the detector's edge
 
 // A value replaces its start only if it moves the image by more than the sampling of a sharp edge
 // can, and by some standard errors more: the second number if that error alone would show.
@@ -215,6 +216,27 @@ static bool try_moved_detector(struct aligner *aligner, enum direction direction
     return true;
 }
 
+// A narrow overlap has few rays in each view, so it is read again from more views. Wide bands are
+// the better judges of what moved, but thin ones show the roll more closely unless noise rules.
+static bool look_closer(struct aligner *aligner, enum direction direction, struct axis_fit *fit,
+                        struct error *error) {
+    const struct scan *scan = aligner->surveyor->scan;
+    if (!sinograms_plan_overlap(scan, &aligner->fine, &aligner->strips, error) ||
+        !strips_read(aligner->surveyor, &aligner->strips, error))
+        return false;
+    aligner->order = order_views(&aligner->fine, 1);
+    if (!refine(aligner, direction, fit, error) ||
+        !try_moved_detector(aligner, direction, fit, error))
+        return false;
+    sinograms_plan_thin(scan, &aligner->strips, &aligner->fine);
+    struct axis_fit thin = *fit;
+    if (!refine(aligner, direction, &thin, error))
+        return false;
+    if (thin.deviation[AXIS_ROLL] < fit->deviation[AXIS_ROLL])
+        *fit = thin;
+    return true;
+}
+
 static bool search(struct aligner *aligner, struct alignment_found *found, struct error *error) {
     const struct axis start = stated_axis(aligner->surveyor->scan);
     struct axis_fit fit = {.axis = start};
@@ -225,8 +247,10 @@ static bool search(struct aligner *aligner, struct alignment_found *found, struc
         return true;
     sinograms_free(&aligner->coarse);
     enum direction direction = direction_used(aligner, found);
-    if (!refine(aligner, direction, &fit, error) ||
-        !try_moved_detector(aligner, direction, &fit, error))
+    if (!refine(aligner, direction, &fit, error))
+        return false;
+    bool vague = overlap_is_narrow(&aligner->fine) && fit.deviation[AXIS_ROLL] > VAGUE_ROLL_DEG;
+    if (!(vague ? look_closer : try_moved_detector)(aligner, direction, &fit, error))
         return false;
     judge_axis(aligner, &fit, start, found);
     return true;

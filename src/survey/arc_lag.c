@@ -26,16 +26,16 @@ struct lag_search {
     const struct scan *scan;
     const struct sinograms *sinograms;
     const struct axis_fit *fits;
-    struct view_order order;           // in which the views were taken
-    float window[WINDOW][MAX_SAMPLED]; // the weights of each view's neighbours
-    int view_stride;                   // smoothed views are alike, so only some are compared
-    float cosine[MAX_SAMPLED], sine[MAX_SAMPLED];
+    struct view_order order;                 // in which the views were taken
+    float window[WINDOW][MAX_WHOLE_SAMPLED]; // the weights of each view's neighbours
+    int view_stride;                         // smoothed views are alike, so only some are compared
+    float cosine[MAX_WHOLE_SAMPLED], sine[MAX_WHOLE_SAMPLED];
     struct band_fit bands[2][MAX_BANDS]; // by direction
 };
 
 // One ray in all the views.
 struct track {
-    float value[MAX_SAMPLED], gradient[MAX_SAMPLED]; // per cell
+    float value[MAX_WHOLE_SAMPLED], gradient[MAX_WHOLE_SAMPLED]; // per cell
 };
 
 // `raw` has HALF_WINDOW zeros before and after the views.
@@ -53,7 +53,7 @@ static void follow_ray(const struct lag_search *search, int band, double cell,
                        struct track *track) {
     const struct sinograms *sinograms = search->sinograms;
     float f = (float)(cell - floor(cell));
-    float values[MAX_SAMPLED + WINDOW] = {0}, gradients[MAX_SAMPLED + WINDOW] = {0};
+    float values[MAX_WHOLE_SAMPLED + WINDOW] = {0}, gradients[MAX_WHOLE_SAMPLED + WINDOW] = {0};
     for (int i = 0; i < search->order.count; i++) {
         const float *v =
             sinograms->values + line_start(sinograms, band, search->order.sampled[i]) + (int)cell;
@@ -121,7 +121,7 @@ static struct pair_sums compare_band(const struct lag_search *search, int band,
         }
         for (int side = 0; side < 2; side++) {
             double turn_rad = PI + (side == (direction == DIRECTION_CW) ? 2 : -2) * atan(across);
-            struct ray_pair pairs[2 * MAX_SAMPLED];
+            struct ray_pair pairs[2 * MAX_WHOLE_SAMPLED];
             int count = 0;
             for (int earlier = 0; earlier < 2; earlier++)
                 count += gather_pairs(search, fit, &tracks[side], &tracks[!side],
@@ -195,7 +195,7 @@ static void order_as_taken(struct lag_search *search) {
     struct view_order *order = &search->order;
     *order = order_views(search->sinograms, 0.5); // so that no view wraps around
     order->widest_gap_rad = order_views(search->sinograms, 1).widest_gap_rad;
-    double taken_deg[MAX_SAMPLED];
+    double taken_deg[MAX_WHOLE_SAMPLED];
     for (int i = 0; i < order->count; i++) {
         int64_t view = stored_view(selection, search->sinograms->views[order->sampled[i]]);
         taken_deg[i] = 360 * (double)view / (double)selection->stored.views;
@@ -215,9 +215,9 @@ static void order_as_taken(struct lag_search *search) {
         search->cosine[i] = (float)cos(order->angle_rad[i]);
         search->sine[i] = (float)sin(order->angle_rad[i]);
     }
-    search->view_stride = order->count > MAX_SAMPLED * 3 / 4 ? 3
-                          : order->count > MAX_SAMPLED / 2   ? 2
-                                                             : 1;
+    search->view_stride = order->count > MAX_WHOLE_SAMPLED * 3 / 4 ? 3
+                          : order->count > MAX_WHOLE_SAMPLED / 2   ? 2
+                                                                   : 1;
 }
 
 // See struct band_gain. A fit that measured nothing wins nothing.

@@ -30,7 +30,7 @@ static bool score_column(void *context, int64_t index, int worker, struct error 
 }
 
 static double stored_column(const struct trial *trial, double cell) {
-    return stored_position(&trial->scan->selection, 0, (cell + 0.5) * trial->sinograms->bin - 0.5);
+    return stored_position(&trial->scan->selection, 0, column_of_cell(trial->sinograms, cell));
 }
 
 double search_column(const struct trial *trial) {
@@ -160,14 +160,16 @@ void fit_axis(const struct trial *start, bool free_roll, int steps, struct axis_
 
 bool fits_clearly_better(const struct axis_fit *fit, const struct axis_fit *other,
                          const struct sinograms *sinograms) {
-    static const double LEAST_SCATTER = 0.05, DEVIATIONS = 1.2;
+    static const double LEAST_SCATTER = 0.05, DEVIATIONS = 0.5;
+    static const double USUAL_GAIN = 0.1; // a larger one counts for less, so that no band rules
     double sum = 0, squares = LEAST_SCATTER * LEAST_SCATTER, count = 0;
     for (int band = 0; band < sinograms->band_count; band++) {
         const struct equations *a = &fit->comparison.bands[band].equations;
         const struct equations *b = &other->comparison.bands[band].equations;
         if (a->terms == 0 || b->terms == 0)
             continue;
-        double gain = b->misfit / b->terms - a->misfit / a->terms;
+        double gain =
+            USUAL_GAIN * asinh((b->misfit / b->terms - a->misfit / a->terms) / USUAL_GAIN);
         sum += gain;
         squares += gain * gain;
         count++;
@@ -177,5 +179,5 @@ bool fits_clearly_better(const struct axis_fit *fit, const struct axis_fit *othe
     double deviation = sqrt((squares - sum * sum / count) / count / fmax(count - 1, 1));
     // The noise in a few rays depends on their number, which the two fits need not share.
     double rays = fmax(fit->comparison.bands[0].overlap * sinograms->cells, 1);
-    return sum / count > 0.005 + 0.3 / rays + DEVIATIONS * deviation;
+    return sum / count > 0.003 + 0.2 / rays + DEVIATIONS * deviation;
 }

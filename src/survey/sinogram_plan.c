@@ -6,6 +6,9 @@
 
 #include <stdlib.h>
 
+enum { SPARE_CELLS = 4 };  // beside an overlap, so that the axis may still move
+enum { NARROW_PARTS = 3 }; // a narrow overlap goes into the width so many times
+
 static const double WIDEST_GAP_DEG = 24, LEAST_HALF_ROWS = 3;
 static const float SHADOW_SHARE = 0.05f; // of the contrast, and in line integrals at most
 
@@ -69,7 +72,7 @@ static int64_t keep_opposed(struct placed_view *sorted, int64_t count, double fa
     return kept;
 }
 
-static bool choose_views(const struct scan *scan, struct sinograms *sinograms,
+static bool choose_views(const struct scan *scan, int most, struct sinograms *sinograms,
                          struct error *error) {
     struct stack_shape shape = scan->views->shape;
     struct placed_view *sorted = allocate(shape.views, sizeof *sorted, error);
@@ -79,7 +82,7 @@ static bool choose_views(const struct scan *scan, struct sinograms *sinograms,
         sorted[view] = (struct placed_view){within_turn(clockwise_angle_rad(scan, view)), view};
     qsort(sorted, (size_t)shape.views, sizeof *sorted, by_angle);
     int64_t kept = keep_opposed(sorted, shape.views, 2 * half_fan_rad(scan));
-    sinograms->view_count = (int)min_i64(kept, MAX_SAMPLED);
+    sinograms->view_count = (int)min_i64(kept, most);
     for (int i = 0; i < sinograms->view_count; i++) {
         sinograms->views[i] = sorted[even_part(kept, sinograms->view_count, i).first].view;
         sinograms->angle_rad[i] = clockwise_angle_rad(scan, sinograms->views[i]);
@@ -157,18 +160,20 @@ static struct range rows_of(const struct scan *scan, const struct thumbnails *th
 
 // Each band reaches to the middle of the next. Opposite rays coincide only in the source's plane,
 // so the bands are counted from there if the rows hold it.
-static void choose_bands(const struct scan *scan, struct range rows, struct sinograms *sinograms) {
-    double half = fmax((double)rows.count / (MAX_BANDS + 1), LEAST_HALF_ROWS);
+static void choose_bands(const struct scan *scan, struct range rows, int most,
+                         struct sinograms *sinograms) {
+    double half = fmax((double)rows.count / (most + 1), LEAST_HALF_ROWS);
     double plane = circular_scan_of(&scan->settings, &scan->selection).principal_point[1];
     double middle = (double)rows.first + (double)(rows.count - 1) / 2;
     double reach = fmax((double)rows.count / 2 - 0.8 * half, 0.5);
     double nearest = clamp_double(plane, middle - reach, middle + reach);
     sinograms->half_rows = half;
-    for (int i = 0; i <= 2 * MAX_BANDS && sinograms->band_count < MAX_BANDS; i++) {
+    sinograms->band_count = 0;
+    for (int i = 0; i <= 2 * most && sinograms->band_count < most; i++) {
         int away = i % 2 ? (i + 1) / 2 : -i / 2;
         double row = nearest + away * half;
         if (i == 0 || fabs(row - middle) <= reach)
-            sinograms->bands[sinograms->band_count++].along =
+            sinograms->planned_along[sinograms->band_count++] =
                 (row - plane) * pixel_tangent(scan, 1);
     }
 }
@@ -179,7 +184,7 @@ bool sinograms_plan(struct surveyor *surveyor, struct sinograms *sinograms, stru
     int bin = (int)divide_up(columns, MAX_LINE_CELLS);
     *sinograms = (struct sinograms){0};
     const struct thumbnails *thumbnails = spread_thumbnails(surveyor, error);
-    if (!thumbnails || !choose_views(surveyor->scan, sinograms, error))
+    if (!thumbnails || !choose_views(surveyor->scan, MAX_WHOLE_SAMPLED, sinograms, error))
         return false;
     const struct correction *correction = &surveyor->survey->correction;
     sinograms->contrast = thumbnails_scale(thumbnails, correction).contrast;
@@ -187,12 +192,53 @@ bool sinograms_plan(struct surveyor *surveyor, struct sinograms *sinograms, stru
     struct range rows =
         rows_of(surveyor->scan, thumbnails, shown_profiles(thumbnails, correction, lit));
     sinograms->lit_rows = rows_of(surveyor->scan, thumbnails, lit);
-    choose_bands(surveyor->scan, rows, sinograms);
-    *strips = (struct strips){.count = (int)min_i64(rows.count, MAX_STRIPS),
+    choose_bands(surveyor->scan, rows, MAX_WIDE_BANDS, sinograms);
+    *strips = (struct strips){.count = (int)min_i64(rows.count, MAX_WHOLE_STRIPS),
                               .view_count = sinograms->view_count,
                               .cells = (int)(columns / bin),
                               .bin = bin,
+                              .columns = {0, columns},
                               .rows = rows,
                               .views = sinograms->views};
     return true;
+}
+
+static struct range overlap_columns(const struct sinograms *sinograms) {
+    double first = INFINITY, last = -INFINITY, end = sinograms->cells - 1;
+    for (int b = 0; b < sinograms->band_count; b++) {
+        double axis =
+            clamp_double(cell_of_column(sinograms, sinograms->bands[b].pivot.column), 0, end);
+        double half = fmin(axis, end - axis) + sinograms->margin + SPARE_CELLS;
+        first = fmin(first, fmax(floor(axis - half), 0));
+        last = fmax(last, fmin(ceil(axis + half), end));
+    }
+    return (struct range){sinograms->first_column + (int64_t)first * sinograms->bin,
+                          (int64_t)(last - first + 1) * sinograms->bin};
+}
+
+bool overlap_is_narrow(const struct sinograms *sinograms) {
+    return NARROW_PARTS * overlap_columns(sinograms).count <=
+           (int64_t)sinograms->cells * sinograms->bin;
+}
+
+bool sinograms_plan_overlap(const struct scan *scan, struct sinograms *sinograms,
+                            struct strips *strips, struct error *error) {
+    struct range columns = overlap_columns(sinograms);
+    int64_t views = strips->view_count * strips->columns.count * MAX_WHOLE_STRIPS /
+                    (columns.count * MAX_STRIPS);
+    sinograms_free(sinograms);
+    strips_free(strips);
+    if (!choose_views(scan, (int)min_i64(views, MAX_SAMPLED), sinograms, error))
+        return false;
+    strips->count = (int)min_i64(strips->rows.count, MAX_STRIPS);
+    strips->view_count = sinograms->view_count;
+    strips->columns = columns;
+    strips->cells = (int)(columns.count / strips->bin);
+    return true;
+}
+
+void sinograms_plan_thin(const struct scan *scan, const struct strips *strips,
+                         struct sinograms *sinograms) {
+    sinograms_free(sinograms);
+    choose_bands(scan, strips->rows, MAX_BANDS, sinograms);
 }

@@ -44,6 +44,17 @@ static struct sinogram_band placed_band(const struct scan *scan, struct axis axi
                                   .lean = (below.column - pivot.column) / (below.row - pivot.row)};
 }
 
+// A moved detector sees a height in another row than a moved axis does. A band keeps its row, so
+// that the two fits compare the same part of the sample.
+static struct sinogram_band band_in_its_row(const struct scan *scan, struct axis axis,
+                                            double along) {
+    struct axis unmoved = axis;
+    unmoved.detector_moved = false;
+    double rows =
+        placed_band(scan, unmoved, along).pivot.row - placed_band(scan, axis, along).pivot.row;
+    return placed_band(scan, axis, along + rows * pixel_tangent(scan, 1));
+}
+
 struct forming {
     const struct scan *scan;
     const struct strips *strips;
@@ -216,8 +227,9 @@ bool sinograms_form(const struct scan *scan, const struct strips *strips, struct
     sinograms->axis = axis;
     sinograms->cells = strips->cells;
     sinograms->bin = strips->bin;
+    sinograms->first_column = strips->columns.first;
     for (int b = 0; b < sinograms->band_count; b++)
-        sinograms->bands[b] = placed_band(scan, axis, sinograms->bands[b].along);
+        sinograms->bands[b] = band_in_its_row(scan, axis, sinograms->planned_along[b]);
     sinograms->margin = 1 + strips->most_shift_cells +
                         fabs(sinograms->bands[0].lean) * sinograms->half_rows / sinograms->bin;
     struct forming job = {scan, strips, sinograms, order_views(sinograms, 1)};

@@ -6,7 +6,7 @@
 #include "survey/axis_map.h"
 #include "survey/strips.h"
 
-enum { MAX_BANDS = 11 };
+enum { MAX_WIDE_BANDS = 11, MAX_BANDS = 2 * MAX_WIDE_BANDS + 1 }; // the second are half as high
 
 // Its line is sheared so that the axis stands upright in it; see cell_in_band().
 struct sinogram_band {
@@ -29,12 +29,14 @@ struct view_order {
 struct sinograms {
     int band_count, view_count, cells;
     struct sinogram_band bands[MAX_BANDS]; // the first is nearest to the source's plane
+    double planned_along[MAX_BANDS];       // where they lie unless the detector has moved
     double half_rows;                      // of each band's window
     struct range lit_rows;                 // those outside are in a collimator's shadow
     struct axis axis;                      // that the bands are square to
     int64_t views[MAX_SAMPLED];
     double angle_rad[MAX_SAMPLED]; // of each of them, from the first stored view's
     int bin;                       // columns in a cell
+    int64_t first_column;          // of the first cell
     double margin;                 // the cells at each end that are not to be trusted
     float contrast;
     float *values; // by band, view and cell, as are the other two
@@ -45,6 +47,18 @@ struct sinograms {
 // Chooses the views, and rows where the thumbnails show something.
 bool sinograms_plan(struct surveyor *surveyor, struct sinograms *sinograms, struct strips *strips,
                     struct error *error);
+
+// Whether so few columns have opposites, as the bands were last formed, that they can be read more
+// closely in the same memory.
+bool overlap_is_narrow(const struct sinograms *sinograms);
+
+// Frees both, and plans them again for those columns alone.
+bool sinograms_plan_overlap(const struct scan *scan, struct sinograms *sinograms,
+                            struct strips *strips, struct error *error);
+
+// Frees the bands, and plans thinner ones in the strips of an overlap.
+void sinograms_plan_thin(const struct scan *scan, const struct strips *strips,
+                         struct sinograms *sinograms);
 
 // Forms the bands square to this axis. It may be called again with the same strips. Call
 // sinograms_free either way.
@@ -88,7 +102,11 @@ static inline struct on_line look_between(const float *cell, float fraction) {
 }
 
 static inline double cell_of_column(const struct sinograms *sinograms, double column) {
-    return (column + 0.5) / sinograms->bin - 0.5;
+    return (column - (double)sinograms->first_column + 0.5) / sinograms->bin - 0.5;
+}
+
+static inline double column_of_cell(const struct sinograms *sinograms, double cell) {
+    return (double)sinograms->first_column + (cell + 0.5) * sinograms->bin - 0.5;
 }
 
 static inline double cell_in_band(const struct sinograms *sinograms,

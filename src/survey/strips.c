@@ -105,9 +105,8 @@ static struct range stored_rows(const struct sampler *sampler, struct range rows
 
 // Leaves the sum of the rows' signals in the workspace, and how many of them were not blank.
 static bool sum_rows(struct cursor *cursor, int64_t view, struct range rows, double shift,
-                     struct range wanted, float *count, struct error *error) {
-    int64_t columns = cursor->sampler->columns;
-    float *sums = memset(cursor->workspace, 0, (size_t)columns * sizeof *sums);
+                     struct range wanted, struct range columns, float *count, struct error *error) {
+    float *sums = memset(cursor->workspace, 0, (size_t)columns.count * sizeof *sums);
     double top = (double)rows.first - shift, bottom = (double)range_end(rows) - shift;
     *count = 0;
     for (int64_t row = (int64_t)floor(top); (double)row < bottom; row++) {
@@ -118,8 +117,8 @@ static bool sum_rows(struct cursor *cursor, int64_t view, struct range rows, dou
         float share = (float)(fmin((double)row + 1, bottom) - fmax((double)row, top));
         *count += cursor->blank ? 0 : share;
 #pragma omp simd
-        for (int64_t column = 0; column < columns; column++)
-            sums[column] += share * signal[column];
+        for (int64_t column = 0; column < columns.count; column++)
+            sums[column] += share * signal[columns.first + column];
     }
     return true;
 }
@@ -145,14 +144,15 @@ static bool read_view(void *context, int64_t index, struct cursor *cursor, struc
     const struct survey *survey = reading->surveyor->survey;
     const struct strips *strips = reading->strips;
     int64_t view = strips->views[index];
-    int columns = survey->correction.columns, filled = 0;
+    int columns = (int)strips->columns.count, filled = 0;
     struct pixel shift = view_shift(reading->surveyor->scan, view);
     shift.row = clamp_double(shift.row, -survey->correction.rows, survey->correction.rows);
     struct range wanted = stored_rows(cursor->sampler, strips->rows, shift.row);
     float line[MAX_LINE_CELLS] = {0};
     for (int strip = 0; strip < strips->count; strip++) {
         float count;
-        if (!sum_rows(cursor, view, strip_rows(strips, strip), shift.row, wanted, &count, error))
+        if (!sum_rows(cursor, view, strip_rows(strips, strip), shift.row, wanted, strips->columns,
+                      &count, error))
             return false;
         if (count > 0) {
             take_integrals(cursor->workspace, columns, survey->correction.intensities,

@@ -5,12 +5,15 @@
 
 #include "survey/steps.h"
 
-enum { MAX_SAMPLED = 192, MAX_STRIPS = 36, MAX_LINE_CELLS = 512 };
+// The search reads whole rows. A narrow overlap may then be read again, in more views and strips.
+enum { MAX_WHOLE_SAMPLED = 192, MAX_WHOLE_STRIPS = 36, MAX_LINE_CELLS = 512 };
+enum { MAX_SAMPLED = 3 * MAX_WHOLE_SAMPLED, MAX_STRIPS = 2 * MAX_WHOLE_STRIPS };
 
 struct strips {
     int count, view_count, cells;
-    int bin;           // columns in a cell
-    struct range rows; // that the strips share out
+    int bin;              // columns in a cell
+    struct range columns; // that the cells share out, from the first
+    struct range rows;    // that the strips share out
     const int64_t *views;
     double most_shift_cells; // of any view
     char *lines;             // packed, by view and strip

@@ -78,6 +78,33 @@ def test_the_roll_of_a_rounded_sample_is_found(fdk, tmp_path, offset, angles, ra
     assert found[2] == direction
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("moved", ["axis", "detector"])
+def test_a_narrow_overlap_shows_the_roll_and_what_moved(fdk, tmp_path, moved, seed):
+    column = (241.8, 13.4)[seed % 2]
+    point = (column, 79.5) if moved == "detector" else None
+    scan = Scan(columns=256, rows=160, angles=turn(560), sod=400, sdd=800, roll=-0.4)
+    scan = replace(scan, axis_column=column, principal_point=point)
+    views = noisy(scan.project(lumps(seed, 110, 60)), 1e3)
+    known = [o for o in unaligned(tmp_path, scan, views) if not o.startswith("--principal-point")]
+    (found_column, roll, _), _ = align(fdk, *known)
+    assert abs(found_column - column) <= 0.1
+    assert abs(roll - scan.roll) <= 0.05
+    assert ("principal-point" in fdk("align", *known).stdout) == (moved == "detector")
+
+
+def test_a_narrow_overlap_is_found_through_shifts_and_a_selection(fdk, tmp_path):
+    shifts = np.random.default_rng(4).uniform(-1.5, 1.5, (300, 2))
+    scan = Scan(columns=320, rows=96, angles=turn(300), sod=400, sdd=800, shifts=shifts)
+    scan = replace(scan, axis_column=290.3, roll=0.5, direction="ccw")
+    arguments = unaligned(tmp_path, scan, noisy(scan.project(lumps(1, 120, 22))))
+    for selection in ([], ["--crop=10,4,308,88", "--bin=2,1", "--mirror"]):
+        (column, roll, direction), _ = align(fdk, *arguments, *selection)
+        assert abs(column - scan.axis_column) <= 0.1
+        assert abs(roll - scan.roll) <= 0.05
+        assert direction == "ccw"
+
+
 def test_a_collimators_shadow_does_not_hold_the_roll_at_zero(fdk, tmp_path):
     scan = replace(TALL, rows=64, axis_column=MIDDLE + 1.6, roll=0.25)
     lit = 0.02 + 0.98 / (1 + np.exp((abs(np.linspace(-1, 1, 64)) - 0.8) * 40))
