@@ -23,7 +23,7 @@ enum {
 static const double MOST_ROLL_DEG = 20;     // bands run along the rows, more or less
 static const double COARSE_ROLL_DEG = 0.3;  // as near as the coarse search need come
 static const double LARGE_ROLL_DEG = 2;     // which may have misled the coarse search
-static const double VAGUE_ROLL_DEG = 0.004; // a standard error that is worth more reading
+static const double VAGUE_ROLL_DEG = 0.008; // a standard error that is worth more reading
 static const double PIVOT_SHARE = 0.15;     // of the way from the axis to the detector's edge
 
 // A value replaces its start only if it moves the image by more than the sampling of a sharp edge
