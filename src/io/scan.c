@@ -3,6 +3,7 @@
 #include "io/read/field.h"
 #include "io/read/flat_match.h"
 #include "io/read/selected.h"
+#include "io/read/sinogram.h"
 #include "io/read/subset.h"
 #include "io/source.h"
 #include "settings/table.h"
@@ -170,13 +171,24 @@ static bool describe(struct scan *scan, struct source *source, const struct note
     return load_field(scan, &source->scanner, ROLE_DARK, notes, error);
 }
 
+static bool split_sinogram(const struct settings *settings, struct source *source,
+                           const struct notes *notes, struct error *error) {
+    if (!is_sinogram(settings, source->stored))
+        return true;
+    note(notes, "%s is read as a sinogram: %" PRId64 " views of one row", settings->input.value,
+         source->stored->shape.rows);
+    source->stored = sinogram_open(source->stored, error);
+    return source->stored != NULL;
+}
+
 bool scan_open(const struct settings *given, struct scan *scan, const struct notes *notes,
                struct error *error) {
     struct settings stated = *given; // `given` may be the scan's own
     struct source source = {0};
     *scan = (struct scan){0};
-    bool ok =
-        source_open(&stated, &source, scan, notes, error) && describe(scan, &source, notes, error);
+    bool ok = source_open(&stated, &source, scan, notes, error) &&
+              split_sinogram(&scan->settings, &source, notes, error) &&
+              describe(scan, &source, notes, error);
     source_close(&source);
     return ok;
 }

@@ -56,11 +56,12 @@ static void settle_last_view(struct surveyor *surveyor) {
 bool settle_turn(struct surveyor *surveyor, struct error *error) {
     const struct scan *scan = surveyor->scan;
     int64_t views = scan->selection.stored.views;
-    if (turn_is_open(scan) && views == 1)
+    if (views == 1 && !scan->trajectory.angles_deg && !scan->trajectory.poses)
         return FAIL(
             error, STATUS_USAGE,
-            "%s holds one view, which is no turn; name the folder or the stack of all the views",
-            scan->settings.input.value);
+            "%s holds one view, which is no turn; name the folder or the stack of all the views, "
+            "or give --views %" PRId64 " if it is a sinogram",
+            scan->settings.input.value, scan->selection.stored.rows);
     if (!turn_is_open(scan) || views < LEAST_VIEWS_FOR_ENDS)
         return true;
     surveyor->turn = (struct turn_evidence){.gathered = true, .by_opposites = {360, INFINITY}};
