@@ -44,10 +44,8 @@ def rtk_views_and_volume(itk, path):
         tracer.Update()
         views = tracer.GetOutput()
         views.DisconnectPipeline()
-    weights = rtk.DisplacedDetectorImageFilter[image].New(
-        Input=views, Geometry=geometry, InPlace=False
-    )
-    fdk = rtk.FDKConeBeamReconstructionFilter[image].New(Geometry=geometry)
+    weights = rtk.DisplacedDetectorImageFilter.New(Input=views, Geometry=geometry, InPlace=False)
+    fdk = rtk.FDKConeBeamReconstructionFilter.New(Geometry=geometry)
     fdk.SetInput(0, blank(itk, SIZE, VOXEL_MM))
     fdk.SetInput(1, weights.GetOutput())
     fdk.Update()
