@@ -26,6 +26,8 @@ static const double LARGE_ROLL_DEG = 2;     // which may have misled the coarse 
 static const double VAGUE_ROLL_DEG = 0.008; // a standard error that is worth more reading
 static const double PIVOT_SHARE = 0.15;     // of the way from the axis to the detector's edge
 
+static const double EDGE_CELLS = 4, STRANDED_CELLS = 0.08; // coarse ones; see is_stranded()
+
 // A value replaces its start only if it moves the image by more than the sampling of a sharp edge
 // can, and by some standard errors more: the second number if that error alone would show.
 static const double CLEAR_SHIFT_PX = 0.08, CLEAR_ROLL_DEG = 0.02;
@@ -142,6 +144,11 @@ static enum direction direction_used(const struct aligner *aligner,
                                                                  : (enum direction)stated->value;
 }
 
+static double columns_to_edge(const struct scan *scan, const struct axis_fit *fit) {
+    double column = selected_position(&scan->selection, 0, fit->axis.value[AXIS_COLUMN]);
+    return fmin(column, (double)scan->views->shape.columns - 1 - column);
+}
+
 // Away from the bands' own axis a fit leans on their tilts, which hold only for a small turn about
 // their pivots.
 static bool has_left_bands(const struct aligner *aligner, const struct sinograms *sinograms,
@@ -149,12 +156,11 @@ static bool has_left_bands(const struct aligner *aligner, const struct sinograms
     const struct scan *scan = aligner->surveyor->scan;
     const double *formed = sinograms->axis.value, *found = fit->axis.value;
     double column = selected_position(&scan->selection, 0, found[AXIS_COLUMN]);
-    double overlap = fmin(column, (double)scan->views->shape.columns - 1 - column);
     double moved = column - selected_position(&scan->selection, 0, formed[AXIS_COLUMN]);
     double turned_deg = fabs(found[AXIS_ROLL] - formed[AXIS_ROLL]);
     double most_deg = fmin(least_deg, tilt_reach_deg(sinograms) / 2);
     return aligner->free_roll && fabs(found[AXIS_ROLL]) < MOST_ROLL_DEG &&
-           (fabs(moved) > PIVOT_SHARE * overlap || turned_deg > most_deg);
+           (fabs(moved) > PIVOT_SHARE * columns_to_edge(scan, fit) || turned_deg > most_deg);
 }
 
 // Leaves the coarse fit for the direction that the run will have.
@@ -228,6 +234,8 @@ static bool look_closer(struct aligner *aligner, enum direction direction, struc
     if (!refine(aligner, direction, fit, error) ||
         !try_moved_detector(aligner, direction, fit, error))
         return false;
+    if (!aligner->free_roll)
+        return true;
     sinograms_plan_thin(scan, &aligner->strips, &aligner->fine);
     struct axis_fit thin = *fit;
     if (!refine(aligner, direction, &thin, error))
@@ -235,6 +243,12 @@ static bool look_closer(struct aligner *aligner, enum direction direction, struc
     if (thin.deviation[AXIS_ROLL] < fit->deviation[AXIS_ROLL])
         *fit = thin;
     return true;
+}
+
+// An axis nearer to the edge than the coarse search can go leaves a vague fit where that stopped.
+static bool is_stranded(const struct aligner *aligner, const struct axis_fit *fit) {
+    return columns_to_edge(aligner->surveyor->scan, fit) < EDGE_CELLS * aligner->coarse.bin &&
+           fit->deviation[AXIS_COLUMN] > STRANDED_CELLS * aligner->coarse.bin;
 }
 
 static bool search(struct aligner *aligner, struct alignment_found *found, struct error *error) {
@@ -252,7 +266,8 @@ static bool search(struct aligner *aligner, struct alignment_found *found, struc
     bool vague = overlap_is_narrow(&aligner->fine) && fit.deviation[AXIS_ROLL] > VAGUE_ROLL_DEG;
     if (!(vague ? look_closer : try_moved_detector)(aligner, direction, &fit, error))
         return false;
-    judge_axis(aligner, &fit, start, found);
+    if (!is_stranded(aligner, &fit))
+        judge_axis(aligner, &fit, start, found);
     return true;
 }
 

@@ -1,6 +1,7 @@
 // Whether the sample reaches past the sides of the detector.
 #include "geometry/coverage.h"
 #include "geometry/pose.h"
+#include "survey/lopsided.h"
 #include "survey/steps.h"
 
 // A side is covered where its line integral is over this share of the contrast, or over this value.
@@ -54,6 +55,10 @@ double axis_offset(const struct scan *scan) {
     return (column - (columns - 1) / 2) / columns;
 }
 
+static bool is_half_fan(double offset) {
+    return fabs(offset) > HALF_FAN_SHARE && fabs(offset) <= 0.5;
+}
+
 static bool is_full_turn(const struct scan *scan) {
     enum { SECTORS = 12 };
     bool seen[SECTORS + 1] = {false}, all = !scan->trajectory.poses;
@@ -68,26 +73,39 @@ static bool is_full_turn(const struct scan *scan) {
     return all;
 }
 
+// For an axis that was neither stated nor found.
+static bool check_assumed_axis(const struct surveyor *surveyor, struct sides sides,
+                               struct error *error) {
+    double offset = fabs(axis_offset(surveyor->scan));
+    bool one_sided =
+        (sides.always[0] && !sides.covered[1]) || (sides.always[1] && !sides.covered[0]);
+    if ((one_sided && !is_half_fan(offset)) ||
+        (offset <= OFFSET_SHARE && is_full_turn(surveyor->scan) &&
+         is_lopsided(surveyor->spread, &surveyor->survey->correction)))
+        return FAIL(
+            error, STATUS_USAGE,
+            "the sample keeps to one side of the views, as in a half-fan scan, but the data "
+            "does not show where the axis is; give --axis-column");
+    return true;
+}
+
 bool settle_truncation(struct surveyor *surveyor, struct error *error) {
+    const struct scan *scan = surveyor->scan;
     struct choice_setting *truncation = &surveyor->settings->truncation;
-    if (is_settled(truncation->origin))
+    bool assumed = !scan->trajectory.poses && !is_settled(scan->settings.axis_column.origin);
+    if (is_settled(truncation->origin) && !assumed)
         return true;
     const struct thumbnails *thumbnails = spread_thumbnails(surveyor, error);
     if (!thumbnails)
         return false;
-    const struct scan *scan = surveyor->scan;
     struct sides sides = examine_sides(thumbnails, surveyor->survey);
+    if (assumed && !check_assumed_axis(surveyor, sides, error))
+        return false;
+    if (is_settled(truncation->origin))
+        return true;
     double offset = axis_offset(scan);
-    bool half_fan = fabs(offset) > HALF_FAN_SHARE && fabs(offset) <= 0.5;
-    bool one_sided =
-        (sides.always[0] && !sides.covered[1]) || (sides.always[1] && !sides.covered[0]);
-    if (one_sided && !half_fan && !scan->trajectory.poses &&
-        !is_settled(scan->settings.axis_column.origin))
-        return FAIL(error, STATUS_USAGE,
-                    "the sample covers one side of every view, as in a half-fan scan, but the data "
-                    "does not show where the axis is; give --axis-column");
     bool offset_turn = fabs(offset) > OFFSET_SHARE && fabs(offset) <= 0.5 && is_full_turn(scan);
-    if (half_fan || offset_turn)
+    if (is_half_fan(offset) || offset_turn)
         sides.covered[offset > 0] = false;
     bool truncated = sides.covered[0] || sides.covered[1];
     *truncation =

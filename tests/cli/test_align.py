@@ -215,6 +215,16 @@ def test_a_half_fan_that_hides_its_axis_is_refused(fdk, tmp_path):
     assert "--axis-column" in fdk("reconstruct", *arguments, "-o", "out.raw", status=2).stderr
 
 
+@pytest.mark.parametrize("stated", [[], ["--truncation=none"]], ids=["unaided", "truncation"])
+@pytest.mark.parametrize("column", [1.2, 125.3])
+def test_an_axis_too_near_the_edge_to_be_found_is_refused(fdk, tmp_path, column, stated):
+    scan = replace(TALL, rows=8, axis_column=column)
+    tube = [rod(0.05, 58), rod(-0.045, 52), rod(0.02, 6, 20, -9)]
+    arguments = [*unaligned(tmp_path, scan, noisy(scan.project(tube))), *stated, "--size=4,4,1"]
+    assert "--axis-column" in fdk("reconstruct", *arguments, "-o", "out.raw", status=2).stderr
+    fdk("reconstruct", *arguments, f"--axis-column={column}", "-o", "out.raw")
+
+
 def test_the_printed_alignment_and_the_record_give_the_same_right_volume(fdk, tmp_path, device):
     scan = replace(TALL, rows=96, angles=turn(144, 215), axis_column=MIDDLE + 7.3, roll=0.5)
     solids = body_with_beads(24)
@@ -254,6 +264,16 @@ def test_the_measured_disc_agrees_with_its_notes(fdk, tmp_path, test_data):
     (column, _, direction), confidences = align(fdk, *arguments, "--axis-column=270")
     assert abs(column - 279.4) <= 0.05
     assert (direction, confidences) == ("cw", ["high", "none", "high"])
+
+
+def test_the_measured_disc_needs_only_its_distances_pitch_and_step(fdk, tmp_path, test_data):
+    folder = test_data / "scans/acrylic-disc"
+    known = ["--sod=410.66", "--sdd=553.74", "--pixel=0.2", "--angle-step=0.5", "--size=512,512,1"]
+    fdk("reconstruct", folder / "sinogram.tif", *known, "-o", "out.raw")
+    volume = read_volume(tmp_path / "out.raw")
+    inside = volume.inside(rod(0, 255 * volume.voxel[0]))[0]
+    reference = tifffile.imread(folder / "reference_slice.tif")
+    assert np.corrcoef(volume.values[0][inside], reference[inside])[0, 1] > 0.999
 
 
 def test_the_measured_short_scan_agrees_with_its_notes(fdk, test_data):
