@@ -1,5 +1,6 @@
 #include "base/parallel.h"
 
+#include "base/helpers.h"
 #include "base/sizes.h"
 
 #include <pthread.h>
@@ -27,14 +28,14 @@ static void record_failure(struct loop *loop, int64_t index, const struct error 
     pthread_mutex_unlock(&loop->lock);
 }
 
-static void *work(void *argument) {
+static void work(void *argument) {
     struct loop *loop = argument;
     int worker = atomic_fetch_add(&loop->next_worker, 1);
     struct error error;
     for (;;) {
         int64_t index = atomic_fetch_add(&loop->next_index, 1);
         if (index >= loop->count)
-            return NULL;
+            return;
         if (!loop->step(loop->context, index, worker, &error))
             record_failure(loop, index, &error);
     }
@@ -48,15 +49,15 @@ bool parallel_for(int threads, int64_t count, parallel_step *step, void *context
                         .lock = PTHREAD_MUTEX_INITIALIZER,
                         .failed_index = count,
                         .error = error};
-    pthread_t others[MAX_THREADS];
+    struct helper *helpers[MAX_THREADS];
     int64_t wanted = min_i64(min_i64(threads, MAX_THREADS), count) - 1;
     int started = 0;
     // If the system refuses a thread, those that started do its share.
-    while (started < wanted && pthread_create(&others[started], NULL, work, &loop) == 0)
+    while (started < wanted && (helpers[started] = helper_call(work, &loop)))
         started++;
     work(&loop);
     for (int i = 0; i < started; i++)
-        pthread_join(others[i], NULL);
+        helper_dismiss(helpers[i]);
     return loop.failed_index == count;
 }
 

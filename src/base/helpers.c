@@ -1,0 +1,85 @@
+#include "base/helpers.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdlib.h>
+
+struct helper {
+    pthread_t thread;
+    sem_t called, done;
+    void (*task)(void *context); // NULL ends the thread
+    void *context;
+    struct helper *next_idle;
+};
+
+static pthread_mutex_t idle_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct helper *idle;
+
+static void await(sem_t *semaphore) {
+    while (sem_wait(semaphore) != 0) // a signal was handled
+        continue;
+}
+
+static void *serve(void *argument) {
+    struct helper *helper = argument;
+    for (await(&helper->called); helper->task; await(&helper->called)) {
+        helper->task(helper->context);
+        sem_post(&helper->done);
+    }
+    return NULL;
+}
+
+static struct helper *take_idle(void) {
+    pthread_mutex_lock(&idle_lock);
+    struct helper *helper = idle;
+    idle = helper ? helper->next_idle : NULL;
+    pthread_mutex_unlock(&idle_lock);
+    return helper;
+}
+
+static struct helper *start_helper(void) {
+    struct helper *helper = calloc(1, sizeof *helper);
+    if (helper && sem_init(&helper->called, 0, 0) == 0 && sem_init(&helper->done, 0, 0) == 0 &&
+        pthread_create(&helper->thread, NULL, serve, helper) == 0)
+        return helper;
+    free(helper);
+    return NULL;
+}
+
+struct helper *helper_call(void (*task)(void *context), void *context) {
+    struct helper *helper = take_idle();
+    if (!helper && !(helper = start_helper()))
+        return NULL;
+    helper->task = task;
+    helper->context = context;
+    sem_post(&helper->called);
+    return helper;
+}
+
+void helper_dismiss(struct helper *helper) {
+    if (sem_trywait(&helper->called) != 0)
+        await(&helper->done);
+    pthread_mutex_lock(&idle_lock);
+    helper->next_idle = idle;
+    idle = helper;
+    pthread_mutex_unlock(&idle_lock);
+}
+
+// A forked child has none of its parent's threads.
+static void forget_helpers(void) {
+    pthread_mutex_init(&idle_lock, NULL);
+    idle = NULL;
+}
+
+__attribute__((constructor)) static void watch_for_forks(void) {
+    pthread_atfork(NULL, NULL, forget_helpers);
+}
+
+// No thread may outlive a library that is unloaded.
+__attribute__((destructor)) static void end_helpers(void) {
+    for (struct helper *helper; (helper = take_idle()); free(helper)) {
+        helper->task = NULL;
+        sem_post(&helper->called);
+        pthread_join(helper->thread, NULL);
+    }
+}
