@@ -1,5 +1,5 @@
-// Two scans are under way at a time. They take turns on the devices, so one is opened, surveyed and
-// read, or flushed to disk, while the other is computed.
+// Up to three scans are under way at a time. They take turns on the devices, so two are opened,
+// surveyed and read, or flushed to disk, while the third is computed.
 #include "cli/batch.h"
 
 #include "base/clock.h"
@@ -16,6 +16,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+
+enum { MOST_LANES = 3 };
+static const int64_t LANE_BYTES = GIB; // of a cap, at least
 
 struct entry {
     const char *input;
@@ -214,13 +217,14 @@ static bool run_entries(struct batch *batch, cJSON *reports, struct error *error
 }
 
 // Ranks must keep in step, a watched scan may hold the devices for hours, and a small cap is
-// better spent on one scan.
+// better spent on fewer scans.
 static int lanes_for(const struct batch *batch) {
     const struct invocation *invocation = batch->invocation;
     int64_t cap_bytes = invocation->settings.memory_bytes.value;
-    bool one = batch->ranks->count > 1 || invocation->settings.watch.value || batch->count == 1 ||
-               (cap_bytes > 0 && cap_bytes < 2 * GIB);
-    return one ? 1 : 2;
+    if (batch->ranks->count > 1 || invocation->settings.watch.value)
+        return 1;
+    int64_t affordable = cap_bytes > 0 ? max_i64(cap_bytes / LANE_BYTES, 1) : MOST_LANES;
+    return (int)min_i64(min_i64(affordable, MOST_LANES), batch->count);
 }
 
 bool run_batch(const struct invocation *invocation, struct devices *devices,
