@@ -72,7 +72,7 @@ bool coverage_make(const struct path *path, const struct turn *turn, const struc
     double long_side = fmax(-fan->low_rad, fan->high_rad);
     double offset = (long_side - short_side) / 2, width = long_side + short_side;
     bool full = turn->arc_rad == 0 && turn->widest_gap_rad <= to_radians(SLIGHT_GAP_DEG);
-    field->half_fan = offset > HALF_FAN_SHARE * width;
+    field->half_fan = is_half_fan(offset / width);
     bool tapered = field->half_fan || (full && offset > fmax(OFFSET_SHARE * width, fan->pixel_rad));
 
     *coverage = (struct coverage){

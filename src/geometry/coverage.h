@@ -6,13 +6,18 @@
 #include "geometry/upright.h"
 
 // How far off centre the axis is, in detector widths, from which a full turn uses the long side of
-// the detector, and from which every scan does.
-static const double OFFSET_SHARE = 0.01, HALF_FAN_SHARE = 0.1;
+// the detector.
+static const double OFFSET_SHARE = 0.01;
+
+// Whether every scan does so, at this offset.
+static inline bool is_half_fan(double offset_share) {
+    return fabs(offset_share) > 0.1;
+}
 
 // The cylinder round the axis that the views see.
 struct field {
     double radius_mm;
-    bool half_fan; // the axis is over a tenth of the detector's width from its middle
+    bool half_fan;
 };
 
 // Refuses a scan whose axis misses the detector.

@@ -210,8 +210,7 @@ static bool try_moved_detector(struct aligner *aligner, enum direction direction
     const struct scan *scan = aligner->surveyor->scan;
     struct selection whole = whole_selection(&scan->settings, scan->selection.stored);
     double share = (fit->axis.value[AXIS_COLUMN] + 0.5) / (double)whole.selected.columns;
-    if (scan->settings.principal_point.origin > ORIGIN_DEFAULT ||
-        fabs(share - 0.5) <= HALF_FAN_SHARE)
+    if (scan->settings.principal_point.origin > ORIGIN_DEFAULT || !is_half_fan(share - 0.5))
         return true;
     struct axis_fit moved = *fit;
     moved.axis.detector_moved = true;

@@ -46,3 +46,31 @@ double pixel_tangent(const struct scan *scan, int dimension) {
 double half_fan_rad(const struct scan *scan) {
     return atan((double)scan->views->shape.columns / 2 * pixel_tangent(scan, 0));
 }
+
+double axis_offset(const struct scan *scan) {
+    double columns = (double)scan->selection.selected.columns, column;
+    if (scan->trajectory.poses) {
+        // The world's origin stands in for the axis.
+        struct pose pose = selected_pose(&scan->selection, &scan->trajectory.poses[0]);
+        double matrix[3][4];
+        pose_to_matrix(&pose, matrix);
+        column = matrix[0][3] / matrix[2][3];
+    } else {
+        column = circular_scan_of(&scan->settings, &scan->selection).axis_column;
+    }
+    return (column - (columns - 1) / 2) / columns;
+}
+
+bool is_full_turn(const struct scan *scan) {
+    enum { SECTORS = 12 };
+    bool seen[SECTORS + 1] = {false}, all = !scan->trajectory.poses;
+    for (int64_t view = 0; all && view < scan->selection.selected.views; view++) {
+        double angle_rad =
+            view_angle_rad(&scan->settings, &scan->trajectory, scan->selection.stored.views,
+                           stored_view(&scan->selection, view));
+        seen[(int)(within_turn(angle_rad) / (2 * PI) * SECTORS)] = true;
+    }
+    for (int sector = 0; sector < SECTORS; sector++)
+        all &= seen[sector];
+    return all;
+}

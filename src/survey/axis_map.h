@@ -26,6 +26,12 @@ struct pixel {
 // What the settings say, or their default.
 struct axis stated_axis(const struct scan *scan);
 
+// Where the settings put the axis in the first view, as a share of the width from the middle.
+double axis_offset(const struct scan *scan);
+
+// Whether the settings put a view of a circular scan in every twelfth of the turn.
+bool is_full_turn(const struct scan *scan);
+
 // The default principal point, moved sideways onto this column.
 struct numbers_setting moved_principal_point(const struct scan *scan, double axis_column);
 

@@ -56,7 +56,7 @@ static void settle_axis(const struct surveyor *surveyor, const struct alignment_
         note(surveyor->notes, "principal-point: %s,%s (measured; the detector has moved sideways)",
              number_text(point->value[0]).text, number_text(point->value[1]).text);
     }
-    if (fabs(axis_offset(surveyor->scan)) > HALF_FAN_SHARE &&
+    if (is_half_fan(axis_offset(surveyor->scan)) &&
         settings->principal_point.origin == ORIGIN_DEFAULT)
         note(surveyor->notes, "the axis is taken to have moved off centre; if the detector moved "
                               "instead, give --principal-point");
@@ -115,7 +115,7 @@ static bool check_upright(struct surveyor *surveyor, const struct alignment_foun
     double columns = (double)surveyor->scan->selection.stored.columns;
     bool matched =
         found->axis_column.support != SUPPORT_NONE &&
-        (found->direction_clear || fabs(found->axis_column.value / columns - 0.5) < HALF_FAN_SHARE);
+        (found->direction_clear || !is_half_fan(found->axis_column.value / columns - 0.5));
     if (matched || !thumbnails || thumbnails->profiles < LEAST_PROFILES ||
         settings->axis.origin > ORIGIN_DEFAULT || settings->roll_deg.origin > ORIGIN_DEFAULT ||
         is_settled(settings->axis_column.origin) || surveyor->scan->trajectory.shifts_px)

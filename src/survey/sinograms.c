@@ -48,6 +48,8 @@ static struct sinogram_band placed_band(const struct scan *scan, struct axis axi
 // that the two fits compare the same part of the sample.
 static struct sinogram_band band_in_its_row(const struct scan *scan, struct axis axis,
                                             double along) {
+    if (!axis.detector_moved)
+        return placed_band(scan, axis, along);
     struct axis unmoved = axis;
     unmoved.detector_moved = false;
     double rows =

@@ -49,6 +49,7 @@ bool settle_values(struct surveyor *surveyor, struct error *error);
 bool settle_open_beam(struct surveyor *surveyor, struct error *error);
 bool settle_turn(struct surveyor *surveyor, struct error *error);
 bool settle_alignment(struct surveyor *surveyor, struct error *error);
+bool check_assumed_axis(struct surveyor *surveyor, struct error *error);
 bool settle_truncation(struct surveyor *surveyor, struct error *error);
 bool settle_rings(struct surveyor *surveyor, struct error *error);
 
@@ -79,9 +80,6 @@ bool check_dead_rows(const struct surveyor *surveyor, struct error *error);
 bool measure_alignment(struct surveyor *surveyor, struct alignment_found *found,
                        struct error *error);
 struct alignment_found unmeasured_alignment(const struct scan *scan);
-
-// Where the axis lies in the first view, as a share of the width from the middle.
-double axis_offset(const struct scan *scan);
 
 // For settle_rings: adds the mean view to `mean`, which is zeros, and takes its line integrals.
 bool read_mean_view(const struct surveyor *surveyor, float *mean, struct error *error);

@@ -86,8 +86,8 @@ static bool run_steps(struct surveyor *surveyor, struct error *error) {
         return false;
     apply_options(&scan->settings, &surveyor->survey->correction);
     return !surveyor->needs_scale ||
-           (settle_truncation(surveyor, error) && check_dead_rows(surveyor, error) &&
-            settle_rings(surveyor, error));
+           (check_assumed_axis(surveyor, error) && settle_truncation(surveyor, error) &&
+            check_dead_rows(surveyor, error) && settle_rings(surveyor, error));
 }
 
 static bool run_survey(struct surveyor surveyor, struct error *error) {
