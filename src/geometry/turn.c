@@ -1,6 +1,7 @@
 #include "geometry/turn.h"
 
 #include "base/memory.h"
+#include "geometry/stops.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -12,21 +13,10 @@ static const double UNUSUAL_STEPS = 2.7, UNUSUAL_DEG = 1, OPENING_DEG = 30;
 // Angles closer than this are one angle that was measured several times.
 static const double SAME_ANGLE_RAD = 1e-7;
 
-struct stop {
-    double angle_rad; // within one turn
-    double gap_rad;   // to the next stop
-    int64_t view;
-};
-
-static int by_rising_angle(const void *a, const void *b) {
-    const struct stop *left = a, *right = b;
-    return (left->angle_rad > right->angle_rad) - (left->angle_rad < right->angle_rad);
-}
-
 static int by_falling_gap(const void *a, const void *b) {
     const struct stop *left = a, *right = b;
     if (left->gap_rad == right->gap_rad)
-        return by_rising_angle(a, b);
+        return stops_by_angle(a, b);
     return left->gap_rad < right->gap_rad ? 1 : -1;
 }
 
@@ -35,11 +25,7 @@ static void sort_stops(const struct path *path, struct stop *stops) {
     double start = path->frames[0].turn_rad - SAME_ANGLE_RAD / 2;
     for (int64_t i = 0; i < path->views; i++)
         stops[i] = (struct stop){within_turn(path->frames[i].turn_rad - start), 0, i};
-    qsort(stops, (size_t)path->views, sizeof *stops, by_rising_angle);
-    for (int64_t i = 0; i < path->views; i++) {
-        double next = i + 1 < path->views ? stops[i + 1].angle_rad : stops[0].angle_rad + 2 * PI;
-        stops[i].gap_rad = next - stops[i].angle_rad;
-    }
+    stops_sort(stops, path->views);
 }
 
 // The width that a third of the arc is sampled at least as finely as. Counting by angle and not by

@@ -98,7 +98,7 @@ static void find_bracket(const struct view_order *order, double angle_rad,
     int low = bracket->place = place_before(order, wrapped, bracket->place);
     int before = low < 0 ? order->count - 1 : low;
     bracket->from_rad = order->angle_rad[before] - (low < 0 ? 2 * PI : 0) + angle_rad - wrapped;
-    bracket->gap_rad = gap_after_rad(order, before);
+    bracket->gap_rad = order->gap_rad[before];
     bracket->views[0] = order->sampled[before];
     bracket->views[1] = order->sampled[low + 1 < order->count ? low + 1 : 0];
 }

@@ -1,6 +1,7 @@
 // Which views and rows the alignment search reads, and where its bands lie.
 #include "base/memory.h"
 #include "geometry/pose.h"
+#include "geometry/stops.h"
 #include "survey/quantile.h"
 #include "survey/sinograms.h"
 
@@ -12,34 +13,18 @@ enum { NARROW_PARTS = 3 }; // a narrow overlap goes into the width so many times
 static const double WIDEST_GAP_DEG = 24, LEAST_HALF_ROWS = 3;
 static const float SHADOW_SHARE = 0.05f; // of the contrast, and in line integrals at most
 
-struct placed_view {
-    double angle_rad;
-    int64_t view;
-};
-
-static int by_angle(const void *left, const void *right) {
-    const struct placed_view *a = left, *b = right;
-    if (a->angle_rad != b->angle_rad)
-        return a->angle_rad < b->angle_rad ? -1 : 1;
-    return a->view < b->view ? -1 : a->view > b->view;
-}
-
-static double gap_after(const struct placed_view *sorted, int64_t count, int64_t place) {
-    return place + 1 < count ? sorted[place + 1].angle_rad - sorted[place].angle_rad
-                             : sorted[0].angle_rad + 2 * PI - sorted[place].angle_rad;
-}
-
 struct view_order order_views(const struct sinograms *sinograms, double stretch) {
     struct view_order order = {.count = sinograms->view_count};
-    struct placed_view sorted[MAX_SAMPLED];
+    struct stop sorted[MAX_SAMPLED];
     for (int i = 0; i < order.count; i++)
-        sorted[i] = (struct placed_view){within_turn(stretch * sinograms->angle_rad[i]), i};
-    qsort(sorted, (size_t)order.count, sizeof *sorted, by_angle);
+        sorted[i] = (struct stop){within_turn(stretch * sinograms->angle_rad[i]), 0, i};
+    stops_sort(sorted, order.count);
     float gaps[MAX_SAMPLED];
     for (int i = 0; i < order.count; i++) {
         order.sampled[i] = (int)sorted[i].view;
         order.angle_rad[i] = sorted[i].angle_rad;
-        gaps[i] = (float)gap_after(sorted, order.count, i);
+        order.gap_rad[i] = sorted[i].gap_rad;
+        gaps[i] = (float)sorted[i].gap_rad;
     }
     order.usual_gap_rad = quantile(gaps, order.count, 0.8);
     order.widest_gap_rad = fmin(2.5 * order.usual_gap_rad, to_radians(WIDEST_GAP_DEG));
@@ -58,11 +43,11 @@ static double clockwise_angle_rad(const struct scan *scan, int64_t view) {
 }
 
 // Keeps those that have rays in common with others: in a short scan, the ones at its two ends.
-static int64_t keep_opposed(struct placed_view *sorted, int64_t count, double fan_rad) {
+static int64_t keep_opposed(struct stop *sorted, int64_t count, double fan_rad) {
     int64_t widest = 0, kept = 0;
     for (int64_t i = 1; i < count; i++)
-        widest = gap_after(sorted, count, i) > gap_after(sorted, count, widest) ? i : widest;
-    double gap_start = sorted[widest].angle_rad, gap = gap_after(sorted, count, widest);
+        widest = sorted[i].gap_rad > sorted[widest].gap_rad ? i : widest;
+    double gap_start = sorted[widest].angle_rad, gap = sorted[widest].gap_rad;
     double reach = fan_rad + 4 * PI / (double)count;
     for (int64_t i = 0; i < count; i++) {
         double into_gap = within_turn(sorted[i].angle_rad + PI - gap_start);
@@ -75,12 +60,12 @@ static int64_t keep_opposed(struct placed_view *sorted, int64_t count, double fa
 static bool choose_views(const struct scan *scan, int most, struct sinograms *sinograms,
                          struct error *error) {
     struct stack_shape shape = scan->views->shape;
-    struct placed_view *sorted = allocate(shape.views, sizeof *sorted, error);
+    struct stop *sorted = allocate(shape.views, sizeof *sorted, error);
     if (!sorted)
         return false;
     for (int64_t view = 0; view < shape.views; view++)
-        sorted[view] = (struct placed_view){within_turn(clockwise_angle_rad(scan, view)), view};
-    qsort(sorted, (size_t)shape.views, sizeof *sorted, by_angle);
+        sorted[view] = (struct stop){within_turn(clockwise_angle_rad(scan, view)), 0, view};
+    stops_sort(sorted, shape.views);
     int64_t kept = keep_opposed(sorted, shape.views, 2 * half_fan_rad(scan));
     sinograms->view_count = (int)min_i64(kept, most);
     for (int i = 0; i < sinograms->view_count; i++) {

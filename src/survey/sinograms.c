@@ -154,7 +154,7 @@ static int place_beside(const struct view_order *order, int place, int step, dou
     double covered_rad = 0;
     while (covered_rad < to_radians(LEAST_SPAN_DEG)) {
         int next = (place + step + order->count) % order->count;
-        double gap_rad = gap_after_rad(order, step > 0 ? place : next);
+        double gap_rad = order->gap_rad[step > 0 ? place : next];
         if (gap_rad > order->widest_gap_rad)
             break;
         covered_rad += gap_rad;
@@ -188,8 +188,8 @@ static void average_views(const struct view_order *order, int64_t cells, float *
     float *mean = lines + order->count * cells;
     for (int place = 0; place < order->count; place++) {
         const float *line = lines + order->sampled[place] * cells;
-        double span_rad = gap_after_rad(order, place) +
-                          gap_after_rad(order, (place + order->count - 1) % order->count);
+        double span_rad =
+            order->gap_rad[place] + order->gap_rad[(place + order->count - 1) % order->count];
         float share = order->closed ? (float)(span_rad / (4 * PI)) : 1 / (float)order->count;
 #pragma omp simd
         for (int64_t cell = 0; cell < cells; cell++)

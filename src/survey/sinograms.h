@@ -21,6 +21,7 @@ struct view_order {
     int count;
     int sampled[MAX_SAMPLED];      // a place in `views`
     double angle_rad[MAX_SAMPLED]; // rising, within one turn
+    double gap_rad[MAX_SAMPLED];   // to the next one around
     double usual_gap_rad;
     double widest_gap_rad; // across which views may be interpolated
     bool closed;           // no gap is wider
@@ -73,12 +74,6 @@ struct view_order order_views(const struct sinograms *sinograms, double stretch)
 // After its views, each band has the mean of their values, as view `view_count`.
 static inline int64_t line_start(const struct sinograms *sinograms, int band, int view) {
     return ((int64_t)band * (sinograms->view_count + 1) + view) * sinograms->cells;
-}
-
-// From a place in the order to the next one around.
-static inline double gap_after_rad(const struct view_order *order, int place) {
-    return place + 1 < order->count ? order->angle_rad[place + 1] - order->angle_rad[place]
-                                    : order->angle_rad[0] + 2 * PI - order->angle_rad[place];
 }
 
 // How far the tilts hold: the bands' ends must stay well inside their windows.
