@@ -6,8 +6,8 @@
 // A pixel is dead if it responds this much less than the detector, or than both of its neighbours.
 static const float DEAD_IN_IMAGE = 1e-3f, DEAD_AMONG_NEIGHBOURS = 0.1f;
 
-// Air overrules a scanner's white level between these line integrals. Past the second it is more
-// likely an even part of a sample that fills the view.
+// Air overrules a scanner's white level that is this line integral away. Air that is darker by the
+// second is more likely an even part of a sample that fills the view.
 static const double LEAST_DRIFT = 0.002, MOST_DRIFT = 0.25;
 
 static float response_at(const struct scan *scan, int64_t pixel) {
@@ -161,8 +161,10 @@ static bool check_white_level(struct surveyor *surveyor, double *level, struct e
         (beam.kind != BEAM_HIDDEN && !measure_air(surveyor, &visible, error)))
         return false;
     struct air_levels air = air_levels(surveyor);
-    double white = surveyor->settings->i0.value, drift = fabs(log(air.mean / white));
-    if (!visible || is_saturated(surveyor, air) || drift < LEAST_DRIFT || drift > MOST_DRIFT)
+    double white = surveyor->settings->i0.value, fall = log(white / air.mean);
+    bool holds = is_saturated(surveyor, air) ? fall > -MOST_DRIFT
+                                             : fabs(fall) < LEAST_DRIFT || fall > MOST_DRIFT;
+    if (!visible || holds)
         return use_calibration(surveyor, level, error);
     note(surveyor->notes, "the air differs from the scanner's white level of %.6g", white);
     *level = adopt_air(surveyor);
