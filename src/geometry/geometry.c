@@ -262,6 +262,10 @@ bool geometry_make(struct settings *settings, const struct selection *selection,
              make_from_path(settings, selection, &study, geometry, notes, error);
     ok = ok && check_reach(geometry, error) && ramp_make(settings, &geometry->detector, error) &&
          row_bounds_make(geometry, error);
+    // No error, as a script that cuts a volume into tiles meets such ones at its corners.
+    if (ok && geometry->circular && lies_outside_the_rays(geometry))
+        note(notes, "warning: the volume lies outside the field of view, so it is all zeros; "
+                    "--center is in mm from the axis and the source's plane");
     free(study.path.frames);
     free(study.turn.views);
     free(study.upright.views);

@@ -124,6 +124,19 @@ static void circular_rows(const struct geometry *geometry, struct range slices, 
     *high = orbit->row_centre + orbit->row_scale * bottom / (bottom > 0 ? 1 - reach : 1 + reach);
 }
 
+bool lies_outside_the_rays(const struct geometry *geometry) {
+    const int64_t *size = geometry->volume.size;
+    const struct orbit *orbit = &geometry->orbit;
+    int nearest[2]; // to the axis
+    for (int d = 0; d < 2; d++)
+        nearest[d] =
+            (int)clamp_double(round(-orbit->first[d] / orbit->step[d]), 0, (double)size[d] - 1);
+    double low, high;
+    circular_rows(geometry, (struct range){0, size[2]}, &low, &high);
+    return !mask_keeps(&geometry->mask, nearest[0], nearest[1], 0) || high <= -1 ||
+           low >= geometry->detector.rows;
+}
+
 // The rows that a kernel of this radius reads for places from `low` to `high`.
 static struct range rows_around(double low, double high, int radius, int64_t rows) {
     double last_row = (double)rows - 1;

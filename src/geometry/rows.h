@@ -7,4 +7,7 @@
 // Fills in the two row bounds of an otherwise finished geometry.
 bool row_bounds_make(struct geometry *geometry, struct error *error);
 
+// Whether no kept voxel of a circular scan meets the detector in any view.
+bool lies_outside_the_rays(const struct geometry *geometry);
+
 #endif
