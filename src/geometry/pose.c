@@ -55,6 +55,11 @@ static bool check_arc_and_step(const struct settings *settings, int64_t views,
     return true;
 }
 
+bool seem_radians(int64_t views, double span) {
+    enum { MANY_VIEWS = 16 };
+    return views >= MANY_VIEWS && span > 0.9 * PI && span < 2.5 * PI;
+}
+
 void note_unused_circle(const struct settings *settings, const struct notes *notes) {
     const struct {
         const char *option;

@@ -11,6 +11,10 @@
 bool placement_check(const struct settings *settings, const struct trajectory *trajectory,
                      int64_t views, struct error *error);
 
+// Whether so many angles, this far from the least to the most, are half or all of a turn in
+// radians.
+bool seem_radians(int64_t views, double span);
+
 // Names the stated options of a circular scan, which poses override.
 void note_unused_circle(const struct settings *settings, const struct notes *notes);
 

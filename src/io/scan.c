@@ -171,10 +171,18 @@ static bool describe(struct scan *scan, struct source *source, const struct note
     return load_field(scan, &source->scanner, ROLE_DARK, notes, error);
 }
 
-static bool split_sinogram(const struct settings *settings, struct source *source,
-                           const struct notes *notes, struct error *error) {
-    if (!is_sinogram(settings, source->stored))
+static bool split_sinogram(struct scan *scan, struct source *source, const struct notes *notes,
+                           struct error *error) {
+    const struct settings *settings = &scan->settings;
+    enum sinogram_sign sign = sinogram_sign(settings, source->stored);
+    if (sign == SINOGRAM_NONE)
         return true;
+    if (settings->axis.value == AXIS_HORIZONTAL)
+        return FAIL(error, STATUS_USAGE,
+                    "--axis horizontal does not suit the sinogram %s, whose rows are its views; "
+                    "transpose it if its columns are",
+                    settings->input.value);
+    scan->guessed_sinogram = sign == SINOGRAM_GUESSED;
     note(notes, "%s is read as a sinogram: %" PRId64 " views of one row", settings->input.value,
          source->stored->shape.rows);
     source->stored = sinogram_open(source->stored, error);
@@ -187,8 +195,7 @@ bool scan_open(const struct settings *given, struct scan *scan, const struct not
     struct source source = {0};
     *scan = (struct scan){0};
     bool ok = source_open(&stated, &source, scan, notes, error) &&
-              split_sinogram(&scan->settings, &source, notes, error) &&
-              describe(scan, &source, notes, error);
+              split_sinogram(scan, &source, notes, error) && describe(scan, &source, notes, error);
     source_close(&source);
     return ok;
 }

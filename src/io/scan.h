@@ -13,6 +13,7 @@ struct scan {
     struct reader *views;     // the selected images
     struct reader *all_views; // the same for every stored view; it belongs to `views`
     float *flat, *dark;       // means, in the selected shape; either may be NULL
+    bool guessed_sinogram;    // only its step says so; the pixels must show a turn
     struct path_list inputs;  // every file that the scan reads
 };
 

@@ -4,6 +4,7 @@
 #include "survey/axis_map.h"
 #include "survey/steps.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 enum { LEAST_PROFILES = 4, SIDEWAYS_RATIO = 4 };
@@ -144,6 +145,11 @@ bool settle_alignment(struct surveyor *surveyor, struct error *error) {
     // Checking what is stated is not worth waiting for a scanner.
     bool wanted = alignment_is_open(scan) || surveyor->turn.gathered || !scan->settings.watch.value;
     bool ok = (!wanted || measure_alignment(surveyor, found, error)) && check_turn(surveyor, error);
+    if (!ok && error->status == STATUS_USAGE && scan->guessed_sinogram)
+        return FAIL(error, STATUS_USAGE,
+                    "the rows of %s do not look like the views of one turn; name the folder or the "
+                    "stack of all the views, or give --views %" PRId64 " if it is a sinogram",
+                    scan->settings.input.value, scan->selection.stored.views);
     // An axis on its side also fails the check of the arc, and is the likelier cause.
     if ((!ok && error->status != STATUS_USAGE) || !check_upright(surveyor, found, error) || !ok)
         return false;

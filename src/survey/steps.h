@@ -45,6 +45,7 @@ bool alignment_is_open(const struct scan *scan);
 // Whether the open beam is one level from a scanner's file, which the air may overrule.
 bool has_white_level(const struct scan *scan);
 
+bool check_stated_turn(const struct scan *scan, struct error *error);
 bool settle_values(struct surveyor *surveyor, struct error *error);
 bool settle_open_beam(struct surveyor *surveyor, struct error *error);
 bool settle_turn(struct surveyor *surveyor, struct error *error);

@@ -77,6 +77,7 @@ static void note_waiting(const struct scan *scan, const struct notes *notes) {
 static bool run_steps(struct surveyor *surveyor, struct error *error) {
     const struct scan *scan = surveyor->scan;
     if (!placement_check(&scan->settings, &scan->trajectory, scan->selection.stored.views, error) ||
+        !check_stated_turn(scan, error) ||
         !sampler_open(scan, &surveyor->survey->correction,
                       WORKSPACE_ROWS * scan->views->shape.columns, &surveyor->sampler, error))
         return false;

@@ -47,6 +47,8 @@ static bool last_repeats_first(struct arc arc, int64_t views) {
 
 static void settle_last_view(struct surveyor *surveyor) {
     int64_t views = surveyor->scan->selection.stored.views;
+    if (surveyor->scan->guessed_sinogram) // whose step is stated
+        return;
     surveyor->settings->angle_step_deg =
         last_repeats_first(measured_arc(&surveyor->turn), views)
             ? (struct number_setting){ORIGIN_MEASURED, 360 / (double)(views - 1)}
@@ -56,13 +58,7 @@ static void settle_last_view(struct surveyor *surveyor) {
 bool settle_turn(struct surveyor *surveyor, struct error *error) {
     const struct scan *scan = surveyor->scan;
     int64_t views = scan->selection.stored.views;
-    if (views == 1 && !scan->trajectory.angles_deg && !scan->trajectory.poses)
-        return FAIL(
-            error, STATUS_USAGE,
-            "%s holds one view, which is no turn; name the folder or the stack of all the views, "
-            "or give --views %" PRId64 " if it is a sinogram",
-            scan->settings.input.value, scan->selection.stored.rows);
-    if (!turn_is_open(scan) || views < LEAST_VIEWS_FOR_ENDS)
+    if (!(turn_is_open(scan) || scan->guessed_sinogram) || views < LEAST_VIEWS_FOR_ENDS)
         return true;
     surveyor->turn = (struct turn_evidence){.gathered = true, .by_opposites = {360, INFINITY}};
     if (!arc_from_ends(surveyor, &surveyor->turn, error))
@@ -118,7 +114,7 @@ bool check_turn(const struct surveyor *surveyor, struct error *error) {
 }
 
 void note_turn(const struct surveyor *surveyor) {
-    bool compared = surveyor->turn.gathered;
+    bool compared = surveyor->turn.gathered && !surveyor->scan->guessed_sinogram;
     if (turn_is_open(surveyor->scan))
         note(surveyor->notes, "arc: 360 degrees, assumed%s",
              compared ? "; the two ends of the scan agree with that" : "");

@@ -286,6 +286,9 @@ def test_other_paths_are_refused_by_name(fdk, tmp_path, vectors, words):
         ("--view-range=5,24", "0 to 23"),
         ("--pixel=200", "all in mm"),
         ("--arc=0", "at one angle"),
+        ("--arc=6.283", "seems to be in radians"),
+        ("--angle-step=0.1309", "seems to be in radians"),
+        ("--view-stride=24", "leaves one of the 24 views"),
     ],
 )
 def test_impossible_geometry_is_named(fdk, tmp_path, option, words):
@@ -295,6 +298,19 @@ def test_impossible_geometry_is_named(fdk, tmp_path, option, words):
     )
     assert words in failed.stderr.splitlines()[-1]
     assert not (tmp_path / "v.raw").exists()
+
+
+@pytest.mark.parametrize(
+    ("inside", "outside"),
+    [("25,0,0", "26.5,0,0"), ("-18,18,0", "-19.5,19.5,0"), ("0,0,-9.5", "0,0,-11")],
+)
+def test_a_volume_outside_the_rays_gets_a_warning(fdk, tmp_path, inside, outside):
+    scan = Scan()
+    arguments = [*write_views(tmp_path, scan.project([rod(BODY_MU, 19)])), *scan.options()]
+    for centre in (inside, outside):
+        run = fdk("reconstruct", *arguments, "--size=8", f"--center={centre}", "--force", "-ov.raw")
+        assert ("outside the field of view" in run.stderr) == (centre == outside)
+        assert read_volume(tmp_path / "v.raw").values.any() == (centre == inside)
 
 
 def test_the_acrylic_disc_matches_its_authors_slice(fdk, tmp_path, device, test_data):

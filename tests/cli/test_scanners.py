@@ -104,6 +104,22 @@ def test_nikon_panel_that_was_raised_needs_its_principal_point(fdk, tmp_path):
     assert_phantom(*reconstruct(fdk, tmp_path, "scan", "--principal-point=39.5,22.5"))
 
 
+@pytest.mark.parametrize("white", [58000, 40000, 600])
+def test_air_overrules_a_white_level_that_is_too_low(fdk, tmp_path, white):
+    folders.nikon(tmp_path / "scan")
+    path = tmp_path / "scan/rock 1.5.xtekct"
+    path.write_text(path.read_text().replace("WhiteLevel=60000.0", f"WhiteLevel={white}"))
+    assert_phantom(*reconstruct(fdk, tmp_path))
+
+
+def test_an_arc_that_lost_its_last_digit_is_refused(fdk, tmp_path):
+    folders.tescan(tmp_path / "scan")
+    path = tmp_path / "scan/scan settings.txt"
+    path.write_text(path.read_text().partition("Last angle")[0] + "Last angle : 36")
+    assert "may be cut short" in fdk("reconstruct", "scan", "-o", "v.raw", status=3).stderr
+    assert_phantom(*reconstruct(fdk, tmp_path, "scan", "--angle-step=3"))
+
+
 def test_projections_named_in_another_letter_case(fdk, tmp_path):
     folders.nikon(tmp_path / "scan")
     path = tmp_path / "scan/rock 1.5.xtekct"

@@ -45,7 +45,23 @@ def test_a_sinogram_gives_the_volume_of_its_views(
 def test_an_image_that_may_be_one_view_is_refused(fdk, tmp_path, turning):
     tifffile.imwrite(tmp_path / "lone.tif", projected(turn(120))[:, 0])
     run = fdk("reconstruct", "lone.tif", *KNOWN, *turning, "-o", "out.raw", status=2)
-    assert "--views 120" in run.stderr
+    assert "--detector-size 96,1 --views 120" in run.stderr
+
+
+def test_a_radiograph_with_a_row_for_each_step_is_refused(fdk, tmp_path):
+    view = Scan(rows=120, angles=np.array([30.0])).project(body_with_beads(19))[0]
+    tifffile.imwrite(tmp_path / "lone.tif", view.astype("f4"))
+    run = fdk("reconstruct", "lone.tif", *KNOWN, "--angle-step=3", "-o", "out.raw", status=2)
+    assert "the rows of lone.tif do not look like the views of one turn" in run.stderr
+
+
+def test_options_that_do_not_suit_a_lone_image_say_so(fdk, tmp_path):
+    tifffile.imwrite(tmp_path / "lone.tif", projected(turn(120))[:, 0])
+    np.savetxt(tmp_path / "angles.txt", turn(120))
+    job = ["reconstruct", "lone.tif", *KNOWN, "--angles=angles.txt", "-o", "out.raw"]
+    assert "give --views 120 if it is a sinogram" in fdk(*job, status=3).stderr
+    assert "transpose it" in fdk(*job, "--views=120", "--axis=horizontal", status=2).stderr
+    fdk(*job, "--views=120")
 
 
 def test_one_view_is_backprojected_at_the_angle_in_a_file(fdk, tmp_path):

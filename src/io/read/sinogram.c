@@ -20,16 +20,17 @@ static bool rows_make_a_turn(double step_deg, int64_t rows) {
     return fmin(fabs(spare), fabs(spare - 1)) < TURN_TOLERANCE_STEPS;
 }
 
-bool is_sinogram(const struct settings *settings, const struct reader *stored) {
+enum sinogram_sign sinogram_sign(const struct settings *settings, const struct reader *stored) {
     struct stack_shape shape = stored->shape;
     if (shape.views > 1 || shape.rows == 1 || stored->views_ready)
-        return false;
+        return SINOGRAM_NONE;
     if (settings->detector_size.origin > ORIGIN_DEFAULT)
-        return settings->detector_size.value[1] == 1;
+        return settings->detector_size.value[1] == 1 ? SINOGRAM_STATED : SINOGRAM_NONE;
     if (settings->views.origin > ORIGIN_DEFAULT)
-        return settings->views.value == shape.rows;
-    return settings->angle_step_deg.origin > ORIGIN_DEFAULT &&
-           rows_make_a_turn(settings->angle_step_deg.value, shape.rows);
+        return settings->views.value == shape.rows ? SINOGRAM_STATED : SINOGRAM_NONE;
+    bool turning = settings->angle_step_deg.origin > ORIGIN_DEFAULT &&
+                   rows_make_a_turn(settings->angle_step_deg.value, shape.rows);
+    return turning ? SINOGRAM_GUESSED : SINOGRAM_NONE;
 }
 
 static bool read_row(struct reader *reader, int64_t view, struct range rows, void *samples,

@@ -8,6 +8,12 @@
 // The first file settles the count, unless the images have.
 static bool agree(const char *path, const char *things, int64_t count,
                   struct trajectory *trajectory, struct error *error) {
+    if (trajectory->views == 1 && count > 1)
+        return FAIL(error, STATUS_INPUT,
+                    "%s has %" PRId64
+                    " %s, but there is one view; name all the views, or give --views %" PRId64
+                    " if it is a sinogram",
+                    path, count, things, count);
     if (trajectory->views && count != trajectory->views)
         return FAIL(error, STATUS_INPUT,
                     "%s has %" PRId64 " %s, but there are %" PRId64

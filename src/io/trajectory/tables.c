@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { POSE_NUMBERS = 12, MATRIX_COLUMNS = 4, MANY_VIEWS = 16 };
+enum { POSE_NUMBERS = 12, MATRIX_COLUMNS = 4 };
 
 // Whether the first of two columns counts the views and the second varies. "0,0", "1,0", "2,0" is
 // a list with decimal commas.
@@ -72,7 +72,7 @@ bool angles_read(const char *path, double **angles_deg, int64_t *count, struct e
         least = fmin(least, table.values[view]);
         most = fmax(most, table.values[view]);
     }
-    if (table.rows >= MANY_VIEWS && most - least > 0.9 * PI && most - least < 2.5 * PI)
+    if (seem_radians(table.rows, most - least))
         return FAIL(error, STATUS_INPUT,
                     "the angles in %s span only %s, so they seem to be radians; give degrees", path,
                     number_text(round(100 * (most - least)) / 100).text);
