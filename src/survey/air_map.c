@@ -70,8 +70,10 @@ static void measure_depth(struct air_map *map, const float *view) {
     int count = 0;
     for (int profile = 0; profile < map->air.profiles; profile++) {
         for (int cell = 0; cell < map->air.cells; cell++) {
-            float shadow = view[profile * MAX_CELLS + cell] - map->fit[profile][cell];
-            if (shadow > least && !map->air.chosen[profile][cell])
+            float own = view[profile * MAX_CELLS + cell], shadow = own - map->fit[profile][cell];
+            // A small sample off the axis leaves each cell in air in most views.
+            bool passing = own - map->air.value[profile][cell] > least;
+            if (shadow > least && (passing || !map->air.chosen[profile][cell]))
                 shadows[count++] = shadow;
         }
     }

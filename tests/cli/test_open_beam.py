@@ -47,6 +47,16 @@ def test_an_uneven_beam_gives_the_volume_of_its_flat_field(reconstruct, tmp_path
     assert error_in_body(volume, truth) < 0.02
 
 
+def test_a_small_sample_that_circles_the_axis_gets_its_beam_fitted(reconstruct, tmp_path):
+    pin = rod(0.1, 3, 12)
+    views = counts([pin], BEAMS["optics"], 20000)
+    tifffile.imwrite(tmp_path / "open.tif", (20000 * BEAMS["optics"]).astype("f4"))
+    truth, _ = reconstruct(views, "--flat=open.tif")
+    volume, messages = reconstruct(views)
+    assert FITTED in messages
+    assert np.abs(volume.values - truth.values)[truth.inside(pin)].max() < 0.01 * pin.mu
+
+
 def test_the_profile_goes_with_flicker_a_dark_field_and_a_blank_border(
     reconstruct, tmp_path, device
 ):
