@@ -4,6 +4,7 @@
 #include "geometry/coverage.h"
 #include "survey/arc_check.h"
 #include "survey/arc_lag.h"
+#include "survey/column_search.h"
 #include "survey/direction.h"
 
 #include <stdlib.h>
@@ -27,6 +28,7 @@ static const double VAGUE_ROLL_DEG = 0.008; // a standard error that is worth mo
 static const double PIVOT_SHARE = 0.15;     // of the way from the axis to the detector's edge
 
 static const double EDGE_CELLS = 4, STRANDED_CELLS = 0.08; // coarse ones; see is_stranded()
+static const double VAGUE_CELLS = 0.25;                    // fine ones
 
 // A value replaces its start only if it moves the image by more than the sampling of a sharp edge
 // can, and by some standard errors more: the second number if that error alone would show.
@@ -36,6 +38,7 @@ static const double CLEAR_DEVIATIONS = 2, DOUBTFUL_DEVIATIONS = 4;
 struct aligner {
     struct surveyor *surveyor;
     bool free_column, free_roll;
+    bool doubts_beam, by_detail; // see struct trial
     struct strips strips, coarse_strips;
     struct sinograms fine, coarse;
     struct view_order order;
@@ -50,7 +53,9 @@ static struct trial trial_of(const struct aligner *aligner, const struct sinogra
                           .axis = axis,
                           .direction = direction,
                           .view_stride = 1,
-                          .threads = (int)aligner->surveyor->settings->threads.value};
+                          .threads = (int)aligner->surveyor->settings->threads.value,
+                          .doubts_beam = aligner->doubts_beam,
+                          .by_detail = aligner->by_detail};
 }
 
 // From the column that the search left in the direction's fit.
@@ -73,13 +78,18 @@ static bool fit_coarsely(struct aligner *aligner, struct axis start, bool search
     memcpy(aligner->coarse.angle_rad, aligner->fine.angle_rad, sizeof aligner->fine.angle_rad);
     if (!sinograms_form(scan, &aligner->coarse_strips, start, &aligner->coarse, error))
         return false;
+    struct column_choice choices[2] = {{0}};
     for (int direction = DIRECTION_CW; direction <= DIRECTION_CCW; direction++) {
         struct trial trial = trial_of(aligner, &aligner->coarse, start, (enum direction)direction);
         trial.view_stride = (int)divide_up(aligner->order.count, COARSE_VIEWS);
         aligner->fits[direction].axis = start;
-        if (searching)
-            aligner->fits[direction].axis.value[AXIS_COLUMN] = search_column(&trial);
+        if (searching) {
+            choices[direction] = search_column(&trial);
+            aligner->fits[direction].axis.value[AXIS_COLUMN] = choices[direction].column;
+        }
     }
+    if (searching)
+        aligner->by_detail = choices[choices[1].detail_score > choices[0].detail_score].by_detail;
     return parallel_for((int)scan->settings.threads.value, COUNT_OF(aligner->fits), fit_direction,
                         aligner, error);
 }
@@ -114,11 +124,15 @@ static struct estimate judge_number(double value, double deviation, double start
     return estimate;
 }
 
+// In one selected column.
+static double stored_pixels(const struct scan *scan) {
+    return stored_position(&scan->selection, 0, 1) - stored_position(&scan->selection, 0, 0);
+}
+
 static void judge_axis(const struct aligner *aligner, const struct axis_fit *fit, struct axis start,
                        struct alignment_found *found) {
     const struct scan *scan = aligner->surveyor->scan;
-    double pixel =
-        stored_position(&scan->selection, 0, 1) - stored_position(&scan->selection, 0, 0);
+    double pixel = stored_pixels(scan);
     double pixel_deg = corner_pixel_deg(scan->views->shape);
     struct estimate roll = judge_number(
         fit->axis.value[AXIS_ROLL], fit->deviation[AXIS_ROLL], start.value[AXIS_ROLL],
@@ -208,9 +222,8 @@ static bool refine(struct aligner *aligner, enum direction direction, struct axi
 static bool try_moved_detector(struct aligner *aligner, enum direction direction,
                                struct axis_fit *fit, struct error *error) {
     const struct scan *scan = aligner->surveyor->scan;
-    struct selection whole = whole_selection(&scan->settings, scan->selection.stored);
-    double share = (fit->axis.value[AXIS_COLUMN] + 0.5) / (double)whole.selected.columns;
-    if (scan->settings.principal_point.origin > ORIGIN_DEFAULT || !is_half_fan(share - 0.5))
+    if (scan->settings.principal_point.origin > ORIGIN_DEFAULT ||
+        !is_half_fan(offset_of_column(scan, fit->axis.value[AXIS_COLUMN])))
         return true;
     struct axis_fit moved = *fit;
     moved.axis.detector_moved = true;
@@ -244,10 +257,16 @@ static bool look_closer(struct aligner *aligner, enum direction direction, struc
     return true;
 }
 
-// An axis nearer to the edge than the coarse search can go leaves a vague fit where that stopped.
+// An axis nearer to the edge than the coarse search can go leaves a vague fit: where that stopped,
+// or where the sample happens to be roughly symmetric.
 static bool is_stranded(const struct aligner *aligner, const struct axis_fit *fit) {
-    return columns_to_edge(aligner->surveyor->scan, fit) < EDGE_CELLS * aligner->coarse.bin &&
-           fit->deviation[AXIS_COLUMN] > STRANDED_CELLS * aligner->coarse.bin;
+    const struct scan *scan = aligner->surveyor->scan;
+    double deviation = fit->deviation[AXIS_COLUMN];
+    if (columns_to_edge(scan, fit) < EDGE_CELLS * aligner->coarse.bin &&
+        deviation > STRANDED_CELLS * aligner->coarse.bin)
+        return true;
+    return is_half_fan(offset_of_column(scan, fit->axis.value[AXIS_COLUMN])) &&
+           deviation > VAGUE_CELLS * aligner->fine.bin * stored_pixels(scan);
 }
 
 static bool search(struct aligner *aligner, struct alignment_found *found, struct error *error) {
@@ -282,6 +301,7 @@ bool measure_alignment(struct surveyor *surveyor, struct alignment_found *found,
     if (!aligner)
         return false;
     aligner->surveyor = surveyor;
+    aligner->doubts_beam = lacks_flat(surveyor);
     aligner->free_column = !is_settled(settings->axis_column.origin);
     aligner->free_roll = aligner->free_column && !is_settled(settings->roll_deg.origin) &&
                          shape.rows >= LEAST_ROWS_FOR_ROLL;

@@ -256,8 +256,6 @@ bool check_arc(const struct surveyor *surveyor, const struct sinograms *sinogram
         return FAIL(error, STATUS_USAGE,
                     "the views do not look like one full turn, as opposite rays do not match; give "
                     "--arc, --angle-step or --angles%s",
-                    surveyor->survey->correction.intensities && !scan->flat
-                        ? ", or --flat if the detector is uneven"
-                        : "");
+                    lacks_flat(surveyor) ? ", or --flat if the detector is uneven" : "");
     return true;
 }

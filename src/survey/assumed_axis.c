@@ -72,6 +72,7 @@ bool check_assumed_axis(struct surveyor *surveyor, struct error *error) {
         return FAIL(
             error, STATUS_USAGE,
             "the sample keeps to one side of the views, as in a half-fan scan, but the data "
-            "does not show where the axis is; give --axis-column");
+            "does not show where the axis is; give --axis-column%s",
+            lacks_flat(surveyor) ? ", or --flat if the beam is uneven" : "");
     return true;
 }

@@ -1,59 +1,8 @@
 #include "survey/axis_fit.h"
 
-#include "base/parallel.h"
-
-enum { MAX_CANDIDATES = 2 * MAX_LINE_CELLS };
-
 static const double SETTLED_CELLS = 0.003; // a shorter step ends a fit
 static const double LEAST_CLEAN = 0.15;    // the share of a stiffness that is not noise
 static const double ALIKE_PAIRS = 4;       // that share their noise, as lines are smoothed
-
-struct column_search {
-    struct trial trial;
-    double columns[MAX_CANDIDATES], scores[MAX_CANDIDATES];
-};
-
-// A narrow overlap matches more easily by chance, so it counts for less.
-static bool score_column(void *context, int64_t index, int worker, struct error *error) {
-    (void)worker;
-    (void)error;
-    struct column_search *search = context;
-    struct trial trial = search->trial;
-    trial.axis.value[AXIS_COLUMN] = search->columns[index];
-    trial.threads = 1;
-    struct comparison comparison;
-    compare_opposites(&trial, false, &comparison);
-    for (int b = 0; b < trial.sinograms->band_count; b++)
-        search->scores[index] -= sqrt(comparison.bands[b].overlap) *
-                                 log(relative_mismatch(&comparison.bands[b], trial.sinograms));
-    return true;
-}
-
-static double stored_column(const struct trial *trial, double cell) {
-    return stored_position(&trial->scan->selection, 0, column_of_cell(trial->sinograms, cell));
-}
-
-double search_column(const struct trial *trial) {
-    struct column_search search = {.trial = *trial};
-    double last = trial->sinograms->cells - 1, best_score = 0, cell = 0;
-    int count = 1;
-    search.columns[0] = trial->axis.value[AXIS_COLUMN]; // often right, and then a fit ends at once
-    // A wide overlap has a wide minimum, which longer steps still find.
-    while (cell < last) {
-        search.columns[count++] = stored_column(trial, cell);
-        cell += fmax(fmin(cell, last - cell) / 32, 0.5);
-    }
-    struct error never;
-    parallel_for(trial->threads, count, score_column, &search, &never);
-    double best = trial->axis.value[AXIS_COLUMN];
-    for (int i = 0; i < count; i++) {
-        if (search.scores[i] > best_score) {
-            best = search.columns[i];
-            best_score = search.scores[i];
-        }
-    }
-    return best;
-}
 
 // The ways to divide the pairs into parts whose errors might be independent.
 enum { BY_BAND, BY_BLOCK, BY_ZONE, DIVISIONS, MAX_PARTS = MAX_BANDS };

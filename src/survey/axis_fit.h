@@ -12,9 +12,6 @@ struct axis_fit {
     struct comparison comparison; // at the last step
 };
 
-// Tries every column that leaves an overlap, at the trial's roll.
-double search_column(const struct trial *trial);
-
 // Up to `steps` Gauss-Newton steps from the start's axis, which must be within a few cells.
 void fit_axis(const struct trial *start, bool free_roll, int steps, struct axis_fit *fit);
 

@@ -61,6 +61,11 @@ double axis_offset(const struct scan *scan) {
     return (column - (columns - 1) / 2) / columns;
 }
 
+double offset_of_column(const struct scan *scan, double axis_column) {
+    struct selection whole = whole_selection(&scan->settings, scan->selection.stored);
+    return (axis_column + 0.5) / (double)whole.selected.columns - 0.5;
+}
+
 bool is_full_turn(const struct scan *scan) {
     enum { SECTORS = 12 };
     bool seen[SECTORS + 1] = {false}, all = !scan->trajectory.poses;

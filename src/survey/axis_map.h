@@ -29,6 +29,9 @@ struct axis stated_axis(const struct scan *scan);
 // Where the settings put the axis in the first view, as a share of the width from the middle.
 double axis_offset(const struct scan *scan);
 
+// The same for a value of --axis-column, in the images before any crop.
+double offset_of_column(const struct scan *scan, double axis_column);
+
 // Whether the settings put a view of a circular scan in every twelfth of the turn.
 bool is_full_turn(const struct scan *scan);
 

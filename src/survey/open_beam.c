@@ -204,6 +204,11 @@ bool has_white_level(const struct scan *scan) {
     return scan->settings.i0.origin == ORIGIN_SCANNER && !scan->flat && !scan->dark;
 }
 
+bool lacks_flat(const struct surveyor *surveyor) {
+    return surveyor->survey->correction.intensities && !surveyor->scan->flat &&
+           surveyor->scan->settings.i0.origin != ORIGIN_SCANNER;
+}
+
 static bool find_level(struct surveyor *surveyor, double *level, struct error *error) {
     const struct scan *scan = surveyor->scan;
     if (has_white_level(scan) && !scan->settings.watch.value)

@@ -70,6 +70,7 @@ static bool compare_band(void *context, int64_t band, int worker, struct error *
     struct ray_fan fan;
     struct pairs pairs;
     struct sectors sectors;
+    struct ray_totals totals;
     spread_fan(trial, &job->maps, (int)band, job->detailed, &fan);
     if (fan.count == 0)
         return true;
@@ -77,11 +78,13 @@ static bool compare_band(void *context, int64_t band, int worker, struct error *
     // An uneven beam adds a ramp to the differences, and so does a moved axis. Where the sample's
     // outline is there to place the axis, the ramp is taken out; without it there may be no more.
     mean_pairs(trial, &fan, &pairs);
-    bool ramp = fabsf(pairs.own[0] + pairs.other[0]) < 2 * AIR_SHARE * trial->sinograms->contrast;
+    bool ramp = trial->by_detail ||
+                fabsf(pairs.own[0] + pairs.other[0]) < 2 * AIR_SHARE * trial->sinograms->contrast;
     if (trial->order->closed) {
         add_mismatch(&pairs, &sums->blocks[MEAN_BLOCK]);
         level_details(&pairs, PAIR_DIFFERENCE + 1, ramp, &sums->blocks[MEAN_BLOCK]);
     }
+    ray_totals_clear(&totals, fan.count);
     sectors.count = 0;
     if (job->detailed)
         sectors_clear(&job->headings, fan.count, &sectors);
@@ -92,12 +95,16 @@ static bool compare_band(void *context, int64_t band, int worker, struct error *
             if (pairs.count < LEAST_PAIRS)
                 continue;
             add_mismatch(&pairs, block);
+            if (trial->doubts_beam)
+                ray_totals_add(&totals, &pairs);
             if (job->detailed) {
                 level_details(&pairs, PAIR_DETAILS, ramp, block);
                 sectors_add(&pairs, i * sectors.count / job->headings.count, &sectors);
             }
         }
     }
+    if (trial->doubts_beam)
+        sums->trend = trend_of(&totals);
     if (job->detailed)
         sectors_solve(&sectors, least_mismatch(trial->sinograms),
                       fabsf(fan.rays[fan.count / 2].cell_rate[AXIS_COLUMN]), &sums->equations);
@@ -111,6 +118,7 @@ void compare_opposites(const struct trial *trial, bool detailed, struct comparis
                             .comparison = comparison};
     choose_headings(trial, &job.headings);
     memset(comparison, 0, sizeof *comparison);
+    comparison->by_detail = trial->by_detail;
     struct error never;
     parallel_for(trial->threads, trial->sinograms->band_count, compare_band, &job, &never);
 }
@@ -119,7 +127,8 @@ double least_mismatch(const struct sinograms *sinograms) {
     return 1e-8 * sinograms->contrast * sinograms->contrast + DBL_MIN;
 }
 
-double relative_mismatch(const struct band_sums *band, const struct sinograms *sinograms) {
+static double mismatch_without(const struct band_sums *band, const struct sinograms *sinograms,
+                               struct trend trend) {
     double pairs = 0, mismatch = 0, total = 0, squares = 0;
     for (int block = 0; block < VIEW_BLOCKS; block++) {
         pairs += band->blocks[block].pairs;
@@ -129,9 +138,17 @@ double relative_mismatch(const struct band_sums *band, const struct sinograms *s
     }
     if (pairs == 0)
         return 1;
-    double variance = fmax(squares - total * total / (2 * pairs), 0);
+    double variance = fmax(squares - total * total / (2 * pairs) - trend.variance, 0);
     double least = 100 * least_mismatch(sinograms) * pairs;
-    return fmin((mismatch + least) / (variance + least), 1);
+    return fmin((fmax(mismatch - trend.mismatch, 0) + least) / (variance + least), 1);
+}
+
+double relative_mismatch(const struct band_sums *band, const struct sinograms *sinograms) {
+    return mismatch_without(band, sinograms, (struct trend){0});
+}
+
+double mismatch_of_detail(const struct band_sums *band, const struct sinograms *sinograms) {
+    return mismatch_without(band, sinograms, band->trend);
 }
 
 double lucky_gain(const struct band_sums *band) {
@@ -141,11 +158,17 @@ double lucky_gain(const struct band_sums *band) {
     return 12 / sqrt(pairs); // three standard errors, where eight pairs share their noise
 }
 
-bool opposites_match(const struct comparison *comparison, const struct sinograms *sinograms) {
+double best_mismatch(const struct comparison *comparison, const struct sinograms *sinograms,
+                     band_mismatch *mismatch) {
+    double best = INFINITY;
     for (int b = 0; b < sinograms->band_count; b++) {
         const struct band_sums *band = &comparison->bands[b];
-        if (relative_mismatch(band, sinograms) * exp(lucky_gain(band)) < MOST_MISMATCH)
-            return true;
+        best = fmin(best, mismatch(band, sinograms) * exp(lucky_gain(band)));
     }
-    return false;
+    return best;
+}
+
+bool opposites_match(const struct comparison *comparison, const struct sinograms *sinograms) {
+    band_mismatch *mismatch = comparison->by_detail ? mismatch_of_detail : relative_mismatch;
+    return best_mismatch(comparison, sinograms, mismatch) < MOST_MISMATCH;
 }

@@ -3,6 +3,7 @@
 #define FDK_SURVEY_OPPOSITES_H
 
 #include "survey/equations.h"
+#include "survey/trend.h"
 
 struct block_sums {
     double pairs;
@@ -14,10 +15,12 @@ struct block_sums {
 struct band_sums {
     double overlap; // the share of the detector's width that has opposites
     struct block_sums blocks[BLOCKS];
+    struct trend trend; // 0 unless the trial doubts the beam
     struct equations equations;
 };
 
 struct comparison {
+    bool by_detail; // as its trial
     struct band_sums bands[MAX_BANDS];
 };
 
@@ -32,8 +35,16 @@ double least_mismatch(const struct sinograms *sinograms);
 // information.
 double relative_mismatch(const struct band_sums *band, const struct sinograms *sinograms);
 
+// The same without the trend: for what moves or is sharp.
+double mismatch_of_detail(const struct band_sums *band, const struct sinograms *sinograms);
+
 // The logarithm of the ratio by which a band's few pairs may match better by chance.
 double lucky_gain(const struct band_sums *band);
+
+// Either of the two mismatches, in the band that has the least, and raised by that ratio.
+typedef double band_mismatch(const struct band_sums *band, const struct sinograms *sinograms);
+double best_mismatch(const struct comparison *comparison, const struct sinograms *sinograms,
+                     band_mismatch *mismatch);
 
 // Whether any band matches better than luck would have it.
 bool opposites_match(const struct comparison *comparison, const struct sinograms *sinograms);

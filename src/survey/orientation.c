@@ -113,10 +113,9 @@ static bool check_upright(struct surveyor *surveyor, const struct alignment_foun
                           struct error *error) {
     const struct settings *settings = surveyor->settings;
     const struct thumbnails *thumbnails = surveyor->spread;
-    double columns = (double)surveyor->scan->selection.stored.columns;
-    bool matched =
-        found->axis_column.support != SUPPORT_NONE &&
-        (found->direction_clear || !is_half_fan(found->axis_column.value / columns - 0.5));
+    bool matched = found->axis_column.support != SUPPORT_NONE &&
+                   (found->direction_clear ||
+                    !is_half_fan(offset_of_column(surveyor->scan, found->axis_column.value)));
     if (matched || !thumbnails || thumbnails->profiles < LEAST_PROFILES ||
         settings->axis.origin > ORIGIN_DEFAULT || settings->roll_deg.origin > ORIGIN_DEFAULT ||
         is_settled(settings->axis_column.origin) || surveyor->scan->trajectory.shifts_px)

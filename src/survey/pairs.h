@@ -21,7 +21,13 @@ struct trial {
     enum direction direction;
     int view_stride; // compares only every so many views with their opposites
     int threads;
+    bool doubts_beam; // so the trend is measured; see trend.h
+    bool by_detail;   // and a fit ignores it
 };
+
+static inline double stored_column(const struct trial *trial, double cell) {
+    return stored_position(&trial->scan->selection, 0, column_of_cell(trial->sinograms, cell));
+}
 
 struct ray {
     int cell; // it lies `fraction` past this one

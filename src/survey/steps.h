@@ -45,6 +45,9 @@ bool alignment_is_open(const struct scan *scan);
 // Whether the open beam is one level from a scanner's file, which the air may overrule.
 bool has_white_level(const struct scan *scan);
 
+// Whether the pixels are intensities that no flat field has evened, here or in the scanner.
+bool lacks_flat(const struct surveyor *surveyor);
+
 bool check_stated_turn(const struct scan *scan, struct error *error);
 bool settle_values(struct surveyor *surveyor, struct error *error);
 bool settle_open_beam(struct surveyor *surveyor, struct error *error);

@@ -83,12 +83,13 @@ static bool run_steps(struct surveyor *surveyor, struct error *error) {
         return false;
     note_waiting(scan, surveyor->notes);
     if (!settle_values(surveyor, error) || !settle_open_beam(surveyor, error) ||
-        !settle_turn(surveyor, error) || !settle_alignment(surveyor, error))
+        !settle_turn(surveyor, error) || !settle_alignment(surveyor, error) ||
+        !check_assumed_axis(surveyor, error))
         return false;
     apply_options(&scan->settings, &surveyor->survey->correction);
     return !surveyor->needs_scale ||
-           (check_assumed_axis(surveyor, error) && settle_truncation(surveyor, error) &&
-            check_dead_rows(surveyor, error) && settle_rings(surveyor, error));
+           (settle_truncation(surveyor, error) && check_dead_rows(surveyor, error) &&
+            settle_rings(surveyor, error));
 }
 
 static bool run_survey(struct surveyor surveyor, struct error *error) {
@@ -115,12 +116,12 @@ bool survey_alignment(struct scan *scan, struct survey *survey, struct error *er
 }
 
 // The number of the last change to any step that the settings leave work to. The open beam, the
-// turn and the alignment are at 1, and the other steps at 0.
+// turn and the alignment are at 2, and the other steps at 0.
 int survey_method(const struct scan *scan) {
     bool aligned = !scan->trajectory.poses && alignment_is_open(scan);
     bool changed =
         open_beam_is_open(scan) || has_white_level(scan) || turn_is_open(scan) || aligned;
-    return changed && scan->settings.values.value != VALUES_FILTERED;
+    return changed && scan->settings.values.value != VALUES_FILTERED ? 2 : 0;
 }
 
 void survey_free(struct survey *survey) {

@@ -24,8 +24,6 @@ bool settle_truncation(struct surveyor *surveyor, struct error *error) {
         note(surveyor->notes,
              "truncation: the sample is wider than the detector%s, so the views are padded and the "
              "attenuation is approximate",
-             surveyor->survey->correction.intensities && !scan->flat
-                 ? " (or the beam is uneven and needs --flat)"
-                 : "");
+             lacks_flat(surveyor) ? " (or the beam is uneven and needs --flat)" : "");
     return true;
 }

@@ -167,6 +167,34 @@ def test_an_uneven_beam_does_not_pull_the_axis(fdk, tmp_path):
     assert abs(column - scan.axis_column) <= 0.1
 
 
+def grains(mu, reach):
+    return [
+        rod(mu, 1.5, *place) for place in np.random.default_rng(3).uniform(-reach, reach, (12, 2))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("solids", "slope", "offset"),
+    [
+        ([rod(0.006, 42), *grains(0.003, 27)], 0.05, 0),
+        ([rod(0.006, 42), *grains(0.003, 27)], -0.1, 4.3),
+        ([rod(0.0075, 20)], 0.2, 0),
+        ([rod(0.015, 10), rod(-0.0075, 9)], 0.1, -2.6),
+        ([rod(0.005, 40), *grains(0.01, 14)], -0.2, 32.2),
+        ([rod(0.005, 50)], 0.03, 0),
+    ],
+    ids=["core", "core off centre", "faint rod", "vial", "half fan", "featureless"],
+)
+def test_a_sloping_beam_with_no_flat_does_not_move_the_axis(fdk, tmp_path, solids, slope, offset):
+    scan = replace(TALL, rows=16, angles=turn(180), axis_column=MIDDLE + offset)
+    beam = 20000 * (1 + slope * np.linspace(-0.5, 0.5, 128))
+    counts = np.random.default_rng(1).poisson(beam * np.exp(-scan.project(solids)))
+    (column, _, _), _ = align(
+        fdk, *unaligned(tmp_path, scan, counts), "--i0=20000", "--values=intensity"
+    )
+    assert abs(column - scan.axis_column) <= 0.1
+
+
 @pytest.mark.parametrize("angles", [turn(90), SHORT], ids=["full", "short"])
 def test_a_centred_scan_stays_exactly_centred(fdk, tmp_path, angles):
     scan = Scan(angles=angles)
@@ -212,6 +240,7 @@ def test_stated_values_hold_and_a_contradicted_direction_is_named(fdk, tmp_path)
 def test_a_half_fan_that_hides_its_axis_is_refused(fdk, tmp_path):
     scan = Scan(rows=4, axis_column=3)
     arguments = unaligned(tmp_path, scan, noisy(scan.project([rod(BODY_MU, 35)]), 1e3))
+    assert "--axis-column" in fdk("align", *arguments, status=2).stderr
     assert "--axis-column" in fdk("reconstruct", *arguments, "-o", "out.raw", status=2).stderr
 
 
@@ -223,6 +252,14 @@ def test_an_axis_too_near_the_edge_to_be_found_is_refused(fdk, tmp_path, column,
     arguments = [*unaligned(tmp_path, scan, noisy(scan.project(tube))), *stated, "--size=4,4,1"]
     assert "--axis-column" in fdk("reconstruct", *arguments, "-o", "out.raw", status=2).stderr
     fdk("reconstruct", *arguments, f"--axis-column={column}", "-o", "out.raw")
+
+
+@pytest.mark.parametrize("column", [0.4, 126.2])
+def test_a_rough_symmetry_is_not_taken_for_an_axis_at_the_edge(fdk, tmp_path, column):
+    scan = replace(TALL, rows=8, angles=turn(180), axis_column=column)
+    body = [Ellipsoid(0.02, (1, -1.5, 0), (50, 37, np.inf)), rod(0.02, 2.5, 12, -9)]
+    arguments = unaligned(tmp_path, scan, noisy(scan.project(body)))
+    assert "--axis-column" in fdk("align", *arguments, status=2).stderr
 
 
 def test_the_printed_alignment_and_the_record_give_the_same_right_volume(fdk, tmp_path, device):
@@ -283,6 +320,30 @@ def test_the_measured_short_scan_agrees_with_its_notes(fdk, test_data):
     assert abs(roll) <= 0.1
     assert direction == "cw"
     assert "--arc" in fdk("align", *scan, status=2).stderr
+
+
+def mirror_row(profile):
+    """About which the slopes of a profile are most nearly odd, to a fiftieth of a row."""
+    rows, slopes, reach = np.arange(len(profile)), np.gradient(profile), np.arange(0, 70, 0.5)
+
+    def misfit(row):
+        below, above = (np.interp(row + side * reach, rows, slopes) for side in (1, -1))
+        return np.sum((below + above) ** 2) / np.sum(below**2 + above**2)
+
+    return min(np.arange(82, 94, 0.02), key=misfit)
+
+
+def test_the_measured_cylinders_mean_view_is_symmetric_about_the_axis_found(fdk, test_data):
+    folder = test_data / "scans/cylinder-horizontal-axis/projections"
+    mean = np.mean([-np.log(tifffile.imread(path)) for path in folder.glob("*.tif")], 0)
+    columns = np.arange(20, 155, 5)
+    rows = [mirror_row(mean[:, column - 2 : column + 3].mean(1)) for column in columns]
+    lean, middle = np.polyfit(columns - 87, rows, 1)
+    known = ["--axis=horizontal", "--sod=308.7", "--sdd=457.7", "--pixel=0.740525"]
+    (column, roll, _), _ = align(fdk, folder, *known)
+    print(f"mean view: {middle:.2f}, {np.degrees(lean):.2f} degrees")
+    assert abs(column - middle) <= 0.1
+    assert abs(roll - np.degrees(lean)) <= 0.1
 
 
 def test_the_measured_cylinder_is_sharper_than_with_its_notes(fdk, tmp_path, test_data):
