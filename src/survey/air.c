@@ -1,5 +1,6 @@
 // The open-beam level of each view, from the air in a few of its rows.
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "survey/plateau.h"
 #include "survey/quantile.h"
 #include "survey/steps.h"
@@ -40,16 +41,36 @@ struct candidate {
     bool open;
 };
 
-static struct candidate examine_profile(const struct thumbnails *thumbnails, int profile,
-                                        const struct air_search *search, const float *brightest) {
+struct plateaus {
+    const struct thumbnails *thumbnails;
+    const struct air_search *search;
+    struct plateau of[MAX_THUMBNAILS][MAX_PROFILES];
+    float brightest[MAX_THUMBNAILS]; // of their levels
+};
+
+static bool find_plateaus(void *context, int64_t index, int worker, struct error *error) {
+    (void)worker;
+    (void)error;
+    struct plateaus *found = context;
+    const struct air_search *search = found->search;
+    float brightest = FLT_MAX, integrals[MAX_CELLS];
+    for (int profile = 0; profile < found->thumbnails->profiles; profile++) {
+        profile_integrals(search->correction, found->thumbnails->signal[index][profile],
+                          search->cells, 1, integrals);
+        found->of[index][profile] = plateau_find(integrals, search->cells, search->scale);
+        brightest = fminf(brightest, found->of[index][profile].level);
+    }
+    found->brightest[index] = brightest;
+    return true;
+}
+
+static struct candidate examine_profile(const struct plateaus *found, int profile) {
+    const struct thumbnails *thumbnails = found->thumbnails;
     struct candidate candidate = {.least_cells = ENOUGH_CELLS};
     bool certain = false;
     for (int i = 0; i < thumbnails->count; i++) {
-        float integrals[MAX_CELLS];
-        profile_integrals(search->correction, thumbnails->signal[i][profile], search->cells, 1,
-                          integrals);
-        struct plateau plateau = plateau_find(integrals, search->cells, search->scale);
-        if (!plateau.is_air || plateau.level > brightest[i] + plateau.tolerance)
+        struct plateau plateau = found->of[i][profile];
+        if (!plateau.is_air || plateau.level > found->brightest[i] + plateau.tolerance)
             continue;
         candidate.views_with_air++;
         candidate.least_cells = (int)min_i64(candidate.least_cells, plateau.cells);
@@ -62,29 +83,18 @@ static struct candidate examine_profile(const struct thumbnails *thumbnails, int
     return candidate;
 }
 
-static float brightest_level(const struct thumbnails *thumbnails, int index,
-                             const struct air_search *search) {
-    float brightest = FLT_MAX;
-    for (int profile = 0; profile < thumbnails->profiles; profile++) {
-        const float *signal = thumbnails->signal[index][profile];
-        float integrals[MAX_CELLS];
-        profile_integrals(search->correction, signal, search->cells, 1, integrals);
-        brightest = fminf(brightest, plateau_find(integrals, search->cells, search->scale).level);
-    }
-    return brightest;
-}
-
 // The profile with air in the most views, and among those the nearest to the middle, since the beam
 // is seldom even. Light that is walled in on both sides may be the inside of a tube, so it counts
 // only if the same level reaches a side somewhere. -1 if there is no air.
-static int choose_profile(const struct thumbnails *thumbnails, const struct air_search *search) {
-    float brightest[MAX_THUMBNAILS];
-    for (int i = 0; i < thumbnails->count; i++)
-        brightest[i] = brightest_level(thumbnails, i, search);
+static int choose_profile(const struct thumbnails *thumbnails, const struct air_search *search,
+                          int threads) {
+    struct plateaus found = {.thumbnails = thumbnails, .search = search};
+    struct error never;
+    parallel_for(threads, thumbnails->count, find_plateaus, &found, &never);
     int best = -1, best_score = 0;
     bool open = false;
     for (int profile = 0; profile < thumbnails->profiles; profile++) {
-        struct candidate candidate = examine_profile(thumbnails, profile, search, brightest);
+        struct candidate candidate = examine_profile(&found, profile);
         int rank = candidate.views_with_air * (ENOUGH_CELLS + 1) + candidate.least_cells;
         int score = rank * MAX_PROFILES - abs(2 * profile + 1 - thumbnails->profiles);
         open |= candidate.open;
@@ -213,7 +223,7 @@ bool measure_air(struct surveyor *surveyor, bool *visible, struct error *error) 
                                 .scale = thumbnails_scale(thumbnails, &correction),
                                 .views = sampler->views->shape.views,
                                 .measured = views_to_measure(sampler->views)};
-    int profile = choose_profile(thumbnails, &search);
+    int profile = choose_profile(thumbnails, &search, sampler->threads);
     *visible = false;
     if (profile < 0)
         return true;
