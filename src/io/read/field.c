@@ -63,13 +63,18 @@ bool field_find(const char *path, enum role role, struct path_list *files, struc
 }
 
 bool field_is_in(const char *folder, enum role role) {
-    struct path_list files = {0};
+    struct path_list names = {0};
     struct error ignored;
-    struct name_role named = {ROLE_VIEW, false};
-    if (field_find(folder, role, &files, &ignored))
-        named = role_of_name(path_name(files.paths[0]));
-    path_list_free(&files);
-    return named.role == role && named.certain;
+    bool found = false;
+    if (series_list(&(struct series_search){.folder = folder}, STACK_EXTENSIONS, &names,
+                    &ignored)) {
+        for (int64_t i = 0; i < names.count; i++) {
+            struct name_role named = role_of_name(names.paths[i]);
+            found |= named.role == role && named.certain;
+        }
+    }
+    path_list_free(&names);
+    return found;
 }
 
 static bool add_band(void *context, int64_t index, int worker, struct error *error) {
