@@ -48,7 +48,10 @@ def phantom(sample: str, random: np.random.Generator, radius: float, height: flo
 
 
 def trial(scan: str, seed: int, arguments: argparse.Namespace) -> tuple[float, float, bool]:
-    """The errors of the column and the roll, and whether the rest was found as it is."""
+    """The errors of the column and the roll, and whether the rest was found as it is.
+
+    A refused scan has infinite errors.
+    """
     random = np.random.default_rng([seed, list(SCANS).index(scan)])
     share, moved = SCANS[scan]
     columns, rows = arguments.columns, arguments.columns * 3 // 4
@@ -71,8 +74,14 @@ def trial(scan: str, seed: int, arguments: argparse.Namespace) -> tuple[float, f
         simulate = [FDK, "simulate", sample, *known, *hidden, "-o", "scan.dat"]
         subprocess.run(simulate, cwd=folder, check=True, capture_output=True)
         (folder / "scan.fdk.ini").unlink()
+        beam = 1 + arguments.slope * np.linspace(-0.5, 0.5, columns)
+        counts = np.fromfile(folder / "scan.dat", "<u2").reshape(-1, columns)
+        np.rint(counts * beam).clip(0, 65535).astype("<u2").tofile(folder / "scan.dat")
         align = [FDK, "align", "scan.dat", *known, "--raw-type=u16"]
-        printed = subprocess.run(align, cwd=folder, check=True, capture_output=True, text=True)
+        printed = subprocess.run(align, cwd=folder, check=False, capture_output=True, text=True)
+    if "give --axis-column" in printed.stderr:
+        return np.inf, np.inf, False
+    printed.check_returncode()
     found = dict(re.findall(r"^([a-z-]+) = (\S+)$", printed.stdout, re.MULTILINE))
     right = found["direction"] == direction and ("principal-point" in found) == (moved != "axis")
     return abs(float(found["axis-column"]) - column), abs(float(found["roll"]) - roll), right
@@ -82,6 +91,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--columns", type=int, default=512, help="and views; rows are 3/4 of it")
     parser.add_argument("--photons", type=int, default=10000)
+    parser.add_argument("--slope", type=float, default=0, help="of the beam, from side to side")
     parser.add_argument("--trials", type=int, default=28, help="for each kind of scan")
     arguments = parser.parse_args()
     print("| Scan | Axis error, px | Roll error, ° | Roll within 0.05° | The rest right |")

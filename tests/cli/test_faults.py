@@ -78,11 +78,11 @@ def test_both_directions_give_the_same_hand_and_mirror_flips_only_x(fdk, tmp_pat
     assert abs(mirrored.values[..., ::-1] - cw.values).max() < 1e-3 * cw.values.max()
 
 
-def test_every_plain_format_stores_the_same_hand(fdk, tmp_path):
+def test_every_plain_format_stores_the_same_hand(fdk, tmp_path, device):
     scan, solids = Scan(), body_with_beads(19)
     arguments = write_scan(tmp_path, scan, scan.project(solids))
     for name in ("v.raw", "m.mha", "n.nrrd", "g.vgi", "t.tif", "slices/"):
-        fdk("reconstruct", *arguments, "--device=cpu", "-o", name)
+        fdk("reconstruct", *arguments, "--device", device, "-o", name)
     volume = read_volume(tmp_path / "v.raw")
     assert_right(volume, solids)
     for name in ("m.mha", "n.nrrd", "g.vol"):
