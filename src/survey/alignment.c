@@ -28,7 +28,7 @@ static const double VAGUE_ROLL_DEG = 0.008; // a standard error that is worth mo
 static const double PIVOT_SHARE = 0.15;     // of the way from the axis to the detector's edge
 
 static const double EDGE_CELLS = 4, STRANDED_CELLS = 0.08; // coarse ones; see is_stranded()
-static const double VAGUE_CELLS = 0.25;                    // fine ones
+static const double VAGUE_CELLS = 0.25;                    // fine ones; see check_half_fan()
 
 // A value replaces its start only if it moves the image by more than the sampling of a sharp edge
 // can, and by some standard errors more: the second number if that error alone would show.
@@ -257,16 +257,24 @@ static bool look_closer(struct aligner *aligner, enum direction direction, struc
     return true;
 }
 
-// An axis nearer to the edge than the coarse search can go leaves a vague fit: where that stopped,
-// or where the sample happens to be roughly symmetric.
+// An axis nearer to the edge than the coarse search can go leaves a vague fit where that stopped.
 static bool is_stranded(const struct aligner *aligner, const struct axis_fit *fit) {
+    return columns_to_edge(aligner->surveyor->scan, fit) < EDGE_CELLS * aligner->coarse.bin &&
+           fit->deviation[AXIS_COLUMN] > STRANDED_CELLS * aligner->coarse.bin;
+}
+
+// It may also leave one further in, where the sample happens to be roughly symmetric.
+static bool check_half_fan(const struct aligner *aligner, struct axis start,
+                           const struct estimate *column, struct error *error) {
     const struct scan *scan = aligner->surveyor->scan;
-    double deviation = fit->deviation[AXIS_COLUMN];
-    if (columns_to_edge(scan, fit) < EDGE_CELLS * aligner->coarse.bin &&
-        deviation > STRANDED_CELLS * aligner->coarse.bin)
+    if (is_half_fan(offset_of_column(scan, start.value[AXIS_COLUMN])) ||
+        !is_half_fan(offset_of_column(scan, column->value)) ||
+        column->deviation <= VAGUE_CELLS * aligner->fine.bin * stored_pixels(scan))
         return true;
-    return is_half_fan(offset_of_column(scan, fit->axis.value[AXIS_COLUMN])) &&
-           deviation > VAGUE_CELLS * aligner->fine.bin * stored_pixels(scan);
+    return FAIL(error, STATUS_USAGE,
+                "the views look like a half-fan scan, but show its axis only vaguely: near column "
+                "%.1f, or else at the edge; give --axis-column",
+                column->value);
 }
 
 static bool search(struct aligner *aligner, struct alignment_found *found, struct error *error) {
@@ -286,7 +294,7 @@ static bool search(struct aligner *aligner, struct alignment_found *found, struc
         return false;
     if (!is_stranded(aligner, &fit))
         judge_axis(aligner, &fit, start, found);
-    return true;
+    return check_half_fan(aligner, start, &found->axis_column, error);
 }
 
 bool measure_alignment(struct surveyor *surveyor, struct alignment_found *found,
