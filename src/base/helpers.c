@@ -1,7 +1,11 @@
 #include "base/helpers.h"
 
+#include "base/sizes.h"
+
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
 struct helper {
@@ -37,10 +41,24 @@ static struct helper *take_idle(void) {
     return helper;
 }
 
+// It outlives the call, so it must not take signals that the host program later waits for. Those
+// that a thread causes itself stay as they are.
+static bool start_thread(struct helper *helper) {
+    static const int own[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGXFSZ, SIGPIPE};
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    for (int i = 0; i < COUNT_OF(own); i++)
+        sigdelset(&blocked, own[i]);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    bool started = pthread_create(&helper->thread, NULL, serve, helper) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
 static struct helper *start_helper(void) {
     struct helper *helper = calloc(1, sizeof *helper);
     if (helper && sem_init(&helper->called, 0, 0) == 0 && sem_init(&helper->done, 0, 0) == 0 &&
-        pthread_create(&helper->thread, NULL, serve, helper) == 0)
+        start_thread(helper))
         return helper;
     free(helper);
     return NULL;

@@ -6,6 +6,7 @@
 
 #include <cmocka.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -79,11 +80,25 @@ static void a_forked_child_starts_its_own_threads(void **state) {
     assert_int_equal(status, 0);
 }
 
+static void idle_threads_leave_signals_to_the_program(void **state) {
+    (void)state;
+    hold_meeting();
+    sigset_t awaited;
+    int number = 0;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &awaited, NULL);
+    kill(getpid(), SIGTERM);
+    sigwait(&awaited, &number);
+    assert_int_equal(number, SIGTERM);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nested_loops_run_every_step_once),
         cmocka_unit_test(the_next_loop_gets_the_same_threads),
         cmocka_unit_test(a_forked_child_starts_its_own_threads),
+        cmocka_unit_test(idle_threads_leave_signals_to_the_program),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
