@@ -28,7 +28,9 @@ static const double VAGUE_ROLL_DEG = 0.008; // a standard error that is worth mo
 static const double PIVOT_SHARE = 0.15;     // of the way from the axis to the detector's edge
 
 static const double EDGE_CELLS = 4, STRANDED_CELLS = 0.08; // coarse ones; see is_stranded()
-static const double VAGUE_CELLS = 0.25;                    // fine ones; see check_half_fan()
+
+// Standard errors of a half fan's column, in fine cells.
+static const double PRECISE_CELLS = 0.04, VAGUE_CELLS = 0.25;
 
 // A value replaces its start only if it moves the image by more than the sampling of a sharp edge
 // can, and by some standard errors more: the second number if that error alone would show.
@@ -38,7 +40,8 @@ static const double CLEAR_DEVIATIONS = 2, DOUBTFUL_DEVIATIONS = 4;
 struct aligner {
     struct surveyor *surveyor;
     bool free_column, free_roll;
-    bool doubts_beam, by_detail; // see struct trial
+    bool doubts_beam;            // see struct trial
+    struct column_choice choice; // in the likelier direction
     struct strips strips, coarse_strips;
     struct sinograms fine, coarse;
     struct view_order order;
@@ -55,7 +58,7 @@ static struct trial trial_of(const struct aligner *aligner, const struct sinogra
                           .view_stride = 1,
                           .threads = (int)aligner->surveyor->settings->threads.value,
                           .doubts_beam = aligner->doubts_beam,
-                          .by_detail = aligner->by_detail};
+                          .by_detail = aligner->choice.by_detail};
 }
 
 // From the column that the search left in the direction's fit.
@@ -71,6 +74,22 @@ static bool fit_direction(void *context, int64_t direction, int worker, struct e
     return true;
 }
 
+// Leaves a start in each direction's fit. Both are then fitted alike, so that they can be compared.
+static void choose_columns(struct aligner *aligner, struct axis start) {
+    struct column_choice choices[2];
+    for (int direction = DIRECTION_CW; direction <= DIRECTION_CCW; direction++) {
+        struct trial trial = trial_of(aligner, &aligner->coarse, start, (enum direction)direction);
+        trial.view_stride = (int)divide_up(aligner->order.count, COARSE_VIEWS);
+        choices[direction] = search_column(&trial);
+    }
+    aligner->choice = choices[choices[1].detail_score > choices[0].detail_score];
+    for (int direction = DIRECTION_CW; direction <= DIRECTION_CCW; direction++) {
+        bool alike = choices[direction].by_detail == aligner->choice.by_detail;
+        aligner->fits[direction].axis.value[AXIS_COLUMN] =
+            alike ? choices[direction].column : aligner->choice.column;
+    }
+}
+
 // Forms the coarse bands and fits from `start`, or if `searching`, from the best of all columns.
 static bool fit_coarsely(struct aligner *aligner, struct axis start, bool searching,
                          struct error *error) {
@@ -78,18 +97,9 @@ static bool fit_coarsely(struct aligner *aligner, struct axis start, bool search
     memcpy(aligner->coarse.angle_rad, aligner->fine.angle_rad, sizeof aligner->fine.angle_rad);
     if (!sinograms_form(scan, &aligner->coarse_strips, start, &aligner->coarse, error))
         return false;
-    struct column_choice choices[2] = {{0}};
-    for (int direction = DIRECTION_CW; direction <= DIRECTION_CCW; direction++) {
-        struct trial trial = trial_of(aligner, &aligner->coarse, start, (enum direction)direction);
-        trial.view_stride = (int)divide_up(aligner->order.count, COARSE_VIEWS);
-        aligner->fits[direction].axis = start;
-        if (searching) {
-            choices[direction] = search_column(&trial);
-            aligner->fits[direction].axis.value[AXIS_COLUMN] = choices[direction].column;
-        }
-    }
+    aligner->fits[DIRECTION_CW].axis = aligner->fits[DIRECTION_CCW].axis = start;
     if (searching)
-        aligner->by_detail = choices[choices[1].detail_score > choices[0].detail_score].by_detail;
+        choose_columns(aligner, start);
     return parallel_for((int)scan->settings.threads.value, COUNT_OF(aligner->fits), fit_direction,
                         aligner, error);
 }
@@ -124,15 +134,16 @@ static struct estimate judge_number(double value, double deviation, double start
     return estimate;
 }
 
-// In one selected column.
-static double stored_pixels(const struct scan *scan) {
-    return stored_position(&scan->selection, 0, 1) - stored_position(&scan->selection, 0, 0);
+// Stored pixels in a fine cell.
+static double stored_per_cell(const struct aligner *aligner) {
+    const struct selection *selection = &aligner->surveyor->scan->selection;
+    return stored_position(selection, 0, aligner->fine.bin) - stored_position(selection, 0, 0);
 }
 
 static void judge_axis(const struct aligner *aligner, const struct axis_fit *fit, struct axis start,
                        struct alignment_found *found) {
     const struct scan *scan = aligner->surveyor->scan;
-    double pixel = stored_pixels(scan);
+    double pixel = stored_per_cell(aligner) / aligner->fine.bin;
     double pixel_deg = corner_pixel_deg(scan->views->shape);
     struct estimate roll = judge_number(
         fit->axis.value[AXIS_ROLL], fit->deviation[AXIS_ROLL], start.value[AXIS_ROLL],
@@ -217,6 +228,24 @@ static bool refine(struct aligner *aligner, enum direction direction, struct axi
     return true;
 }
 
+// Detail places a half fan's axis whatever the beam, but only if there is enough of it.
+static bool refine_choice(struct aligner *aligner, enum direction direction, struct axis_fit *fit,
+                          struct error *error) {
+    if (!isnan(aligner->choice.rival_column)) {
+        struct axis_fit rival = *fit;
+        rival.axis.value[AXIS_COLUMN] = aligner->choice.rival_column;
+        aligner->choice.by_detail = true;
+        if (!refine(aligner, direction, &rival, error))
+            return false;
+        if (rival.deviation[AXIS_COLUMN] < PRECISE_CELLS * stored_per_cell(aligner)) {
+            *fit = rival;
+            return true;
+        }
+        aligner->choice.by_detail = false;
+    }
+    return refine(aligner, direction, fit, error);
+}
+
 // A half fan is made by moving the axis or the detector. The two differ by a yaw of the detector,
 // which shows towards the ends of the overlap.
 static bool try_moved_detector(struct aligner *aligner, enum direction direction,
@@ -269,7 +298,7 @@ static bool check_half_fan(const struct aligner *aligner, struct axis start,
     const struct scan *scan = aligner->surveyor->scan;
     if (is_half_fan(offset_of_column(scan, start.value[AXIS_COLUMN])) ||
         !is_half_fan(offset_of_column(scan, column->value)) ||
-        column->deviation <= VAGUE_CELLS * aligner->fine.bin * stored_pixels(scan))
+        column->deviation <= VAGUE_CELLS * stored_per_cell(aligner))
         return true;
     return FAIL(error, STATUS_USAGE,
                 "the views look like a half-fan scan, but show its axis only vaguely: near column "
@@ -287,7 +316,7 @@ static bool search(struct aligner *aligner, struct alignment_found *found, struc
         return true;
     sinograms_free(&aligner->coarse);
     enum direction direction = direction_used(aligner, found);
-    if (!refine(aligner, direction, &fit, error))
+    if (!refine_choice(aligner, direction, &fit, error))
         return false;
     bool vague = overlap_is_narrow(&aligner->fine) && fit.deviation[AXIS_ROLL] > VAGUE_ROLL_DEG;
     if (!(vague ? look_closer : try_moved_detector)(aligner, direction, &fit, error))

@@ -195,6 +195,22 @@ def test_a_sloping_beam_with_no_flat_does_not_move_the_axis(fdk, tmp_path, solid
     assert abs(column - scan.axis_column) <= 0.1
 
 
+@pytest.mark.parametrize(
+    ("solids", "column", "crop"),
+    [
+        ([Ellipsoid(0.035, (-0.4, -0.5, 0), (36, 21.6, np.inf))], 29.1, []),
+        ([rod(0.02, 36, 0.3, 0.2), rod(-0.02, 31, 0.3, 0.2)], 38.6, []),
+        ([rod(0.04, 22, 0.3, 0.2), rod(-0.04, 19, 0.3, 0.2)], 60.2, ["--crop=0,0,80,12"]),
+    ],
+    ids=["ellipse", "tube", "cropped tube"],
+)
+def test_a_smooth_overlap_in_an_even_beam_shows_the_axis(fdk, tmp_path, solids, column, crop):
+    scan = replace(TALL, rows=12, angles=turn(180), axis_column=column)
+    counts = np.random.default_rng(1).poisson(20000 * np.exp(-scan.project(solids, 2)))
+    options = [*unaligned(tmp_path, scan, counts), "--i0=20000", "--values=intensity", *crop]
+    assert abs(align(fdk, *options)[0][0] - column) <= 0.25
+
+
 @pytest.mark.parametrize("angles", [turn(90), SHORT], ids=["full", "short"])
 def test_a_centred_scan_stays_exactly_centred(fdk, tmp_path, angles):
     scan = Scan(angles=angles)
