@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 struct helper {
     pthread_t thread;
@@ -24,11 +25,28 @@ static void await(sem_t *semaphore) {
         continue;
 }
 
+// A task can leave half a megabyte of stack in memory, which would count against a small --memory.
+static void release_stack(void) {
+    static const int64_t kept_bytes = 64 * KIB; // under this frame, for the call itself
+    pthread_attr_t attributes;
+    void *bottom;
+    size_t bytes;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
+        return;
+    if (pthread_attr_getstack(&attributes, &bottom, &bytes) == 0) {
+        int64_t unused = (char *)__builtin_frame_address(0) - (char *)bottom;
+        if (unused > 2 * kept_bytes)
+            madvise(bottom, (size_t)((unused / kept_bytes - 1) * kept_bytes), MADV_DONTNEED);
+    }
+    pthread_attr_destroy(&attributes);
+}
+
 static void *serve(void *argument) {
     struct helper *helper = argument;
     for (await(&helper->called); helper->task; await(&helper->called)) {
         helper->task(helper->context);
         sem_post(&helper->done);
+        release_stack();
     }
     return NULL;
 }
