@@ -61,9 +61,14 @@ double axis_offset(const struct scan *scan) {
     return (column - (columns - 1) / 2) / columns;
 }
 
+double offset_in(const struct selection *selection, double axis_column) {
+    double column = selected_position(selection, 0, axis_column);
+    return (column + 0.5) / (double)selection->selected.columns - 0.5;
+}
+
 double offset_of_column(const struct scan *scan, double axis_column) {
     struct selection whole = whole_selection(&scan->settings, scan->selection.stored);
-    return (axis_column + 0.5) / (double)whole.selected.columns - 0.5;
+    return offset_in(&whole, axis_column);
 }
 
 bool is_full_turn(const struct scan *scan) {

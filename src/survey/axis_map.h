@@ -29,7 +29,8 @@ struct axis stated_axis(const struct scan *scan);
 // Where the settings put the axis in the first view, as a share of the width from the middle.
 double axis_offset(const struct scan *scan);
 
-// The same for a value of --axis-column, in the images before any crop.
+// The same for a value of --axis-column, in a selection and in the images before any crop.
+double offset_in(const struct selection *selection, double axis_column);
 double offset_of_column(const struct scan *scan, double axis_column);
 
 // Whether the settings put a view of a circular scan in every twelfth of the turn.

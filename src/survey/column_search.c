@@ -48,8 +48,7 @@ static bool score_column(void *context, int64_t index, int worker, struct error 
             fmax(candidate->slope, fabs(band->trend.slope) * search->uncropped_cells);
     }
     candidate->detail_mismatch = best_mismatch(&comparison, sinograms, mismatch_of_detail);
-    double selected = selected_position(&trial.scan->selection, 0, candidate->column);
-    candidate->offset = (selected + 0.5) / (double)trial.scan->views->shape.columns - 0.5;
+    candidate->offset = offset_in(&trial.scan->selection, candidate->column);
     return true;
 }
 

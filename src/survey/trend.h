@@ -12,9 +12,9 @@ struct ray_totals {
 };
 
 struct trend {
-    double mismatch,
-        variance; // sums of squares: of the differences, and of the rays about their mean
-    double slope; // of the beam, in line integrals per ray
+    double mismatch; // a sum of squares of the differences
+    double variance; // and of the rays about their mean
+    double slope;    // of the beam, in line integrals per ray
 };
 
 void ray_totals_clear(struct ray_totals *totals, int rays);

@@ -357,7 +357,6 @@ def test_the_measured_cylinders_mean_view_is_symmetric_about_the_axis_found(fdk,
     lean, middle = np.polyfit(columns - 87, rows, 1)
     known = ["--axis=horizontal", "--sod=308.7", "--sdd=457.7", "--pixel=0.740525"]
     (column, roll, _), _ = align(fdk, folder, *known)
-    print(f"mean view: {middle:.2f}, {np.degrees(lean):.2f} degrees")
     assert abs(column - middle) <= 0.1
     assert abs(roll - np.degrees(lean)) <= 0.1
 
