@@ -71,6 +71,21 @@ def test_folder_of_metaimages_gives_its_pitch(fdk, reconstruct, expected, views,
     assert "7.mha is truncated" in fdk("info", "scan", *options, status=3).stderr
 
 
+def test_raw_files_beside_their_headers_count_once(fdk, reconstruct, expected, views, tmp_path):
+    def write(stem, images):
+        (tmp_path / stem).parent.mkdir(exist_ok=True)
+        images.tofile(tmp_path / f"{stem}.raw")
+        header = f"DimSize = 40 12 {len(images)}\nElementType = MET_USHORT\n"
+        name = (tmp_path / stem).name
+        (tmp_path / f"{stem}.mhd").write_text(f"{header}ElementDataFile = {name}.raw\n")
+
+    write("scan/views", views)
+    np.testing.assert_array_equal(reconstruct("scan", *OPTIONS), expected)
+    for stem in ("a", "a.b", "c10", "c9"):
+        write(f"open/{stem}", np.full((1, 12, 40), 50000, "u2"))
+    assert "mean of 4 images" in fdk("info", "scan", *SCAN.options(), "--flat=open").stdout
+
+
 def test_a_setting_without_its_equals_sign(fdk, tmp_path):
     (tmp_path / "a.ini").write_text("sod 410\n")
     assert 'line 1: "sod 410" needs =' in fdk("info", "a.ini", status=2).stderr

@@ -37,7 +37,7 @@ static bool add_named(const struct series_search *search, const struct path_list
                      (wanted.role == role ? named.role == role && named.certain == wanted.certain
                                           : !named.certain);
         char path[MAX_TEXT_BYTES];
-        if (taken && !stack_is_described_by_another(name, names) &&
+        if (taken &&
             !(path_join(search->folder, name, path, error) && path_list_add(files, path, error)))
             return false;
     }
@@ -54,8 +54,7 @@ bool field_find(const char *path, enum role role, struct path_list *files, struc
         return path_list_add(files, path, error);
     }
     struct path_list names = {0};
-    bool ok = series_list(&search, STACK_EXTENSIONS, &names, error) &&
-              add_named(&search, &names, role, files, error);
+    bool ok = stack_list(&search, &names, error) && add_named(&search, &names, role, files, error);
     path_list_free(&names);
     const char *kind = role == ROLE_FLAT ? "flat" : "dark";
     return ok && (files->count > 0 ||
@@ -65,13 +64,11 @@ bool field_find(const char *path, enum role role, struct path_list *files, struc
 bool field_is_in(const char *folder, enum role role) {
     struct path_list names = {0};
     struct error ignored;
-    bool found = false;
-    if (series_list(&(struct series_search){.folder = folder}, STACK_EXTENSIONS, &names,
-                    &ignored)) {
-        for (int64_t i = 0; i < names.count; i++) {
-            struct name_role named = role_of_name(names.paths[i]);
-            found |= named.role == role && named.certain;
-        }
+    bool found = false,
+         listed = stack_list(&(struct series_search){.folder = folder}, &names, &ignored);
+    for (int64_t i = 0; listed && i < names.count; i++) {
+        struct name_role named = role_of_name(names.paths[i]);
+        found |= named.role == role && named.certain;
     }
     path_list_free(&names);
     return found;

@@ -148,8 +148,7 @@ static bool list_candidates(const struct series_search *search, const struct pat
             return false;
         struct path_list *list = has_companion(path) ? described : others;
         bool calibration = !search->pattern && role_of_name(name).certain;
-        if (!calibration && !stack_is_described_by_another(name, names) &&
-            !path_list_add(list, path, error))
+        if (!calibration && !path_list_add(list, path, error))
             return false;
     }
     return true;
@@ -158,7 +157,7 @@ static bool list_candidates(const struct series_search *search, const struct pat
 bool locate_stack(const struct series_search *search, char path[MAX_TEXT_BYTES],
                   struct error *error) {
     struct path_list names = {0}, described = {0}, others = {0};
-    bool ok = series_list(search, STACK_EXTENSIONS, &names, error) &&
+    bool ok = stack_list(search, &names, error) &&
               list_candidates(search, &names, &described, &others, error);
     const struct path_list *found = described.count ? &described : &others;
     if (ok && found->count == 0 && search->pattern)

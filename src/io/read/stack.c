@@ -1,5 +1,7 @@
 #include "io/read/stack.h"
 
+#include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 
 // Read as raw pixels, these would give a confusing error or a wrong volume.
@@ -45,13 +47,36 @@ struct reader *stack_open(const char *path, const struct settings *settings, int
                : NULL;
 }
 
-bool stack_is_described_by_another(const char *name, const struct path_list *names) {
-    size_t stem = (size_t)(path_extension(name) - name);
-    for (int64_t i = 0; path_has_extension(name, RAW_EXTENSIONS) && i < names->count; i++) {
-        const char *other = names->paths[i];
-        if (strncmp(other, name, stem) == 0 && path_extension(other) == other + stem &&
-            path_has_extension(other, ".mhd"))
-            return true;
+static int by_stem(const void *first, const void *second) {
+    const char *a = *(char *const *)first, *b = *(char *const *)second;
+    ptrdiff_t length = path_extension(a) - a, longer_by = length - (path_extension(b) - b);
+    return longer_by ? (int)longer_by : strncmp(a, b, (size_t)length);
+}
+
+// `headers` are in the order of by_stem().
+static void drop_described(struct path_list *names, const struct path_list *headers) {
+    int64_t kept = 0;
+    for (int64_t i = 0; i < names->count; i++) {
+        char *name = names->paths[i];
+        if (path_has_extension(name, RAW_EXTENSIONS) &&
+            bsearch(&name, headers->paths, (size_t)headers->count, sizeof name, by_stem))
+            free(name);
+        else
+            names->paths[kept++] = name;
     }
-    return false;
+    names->count = kept;
+}
+
+bool stack_list(const struct series_search *search, struct path_list *names, struct error *error) {
+    struct path_list headers = {0};
+    bool ok = series_list(search, STACK_EXTENSIONS, names, error);
+    for (int64_t i = 0; ok && i < names->count; i++)
+        if (path_has_extension(names->paths[i], ".mhd"))
+            ok = path_list_add(&headers, names->paths[i], error);
+    if (ok && headers.count > 0) {
+        qsort(headers.paths, (size_t)headers.count, sizeof *headers.paths, by_stem);
+        drop_described(names, &headers);
+    }
+    path_list_free(&headers);
+    return ok;
 }

@@ -5,6 +5,7 @@
 #include "base/paths.h"
 #include "io/read/metaimage.h"
 #include "io/read/rctd.h"
+#include "io/read/series.h"
 #include "io/read/tiff.h"
 
 #define STACK_EXTENSIONS                                                                           \
@@ -24,7 +25,7 @@ struct stack {
 struct reader *stack_open(const char *path, const struct settings *settings, int64_t raw_views,
                           struct stack *stack, struct path_list *inputs, struct error *error);
 
-// Whether `name` is a raw file whose .mhd is among `names`.
-bool stack_is_described_by_another(const char *name, const struct path_list *names);
+// The image files that the search admits, without the raw files that a .mhd among them describes.
+bool stack_list(const struct series_search *search, struct path_list *names, struct error *error);
 
 #endif
