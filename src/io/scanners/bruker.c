@@ -14,6 +14,13 @@ static const char *part_number(const char *name) {
     return tilde && strspn(tilde + 1, "0123456789") == 2 ? tilde + 1 : NULL;
 }
 
+static bool has_first_view(const char *log) {
+    char path[MAX_TEXT_BYTES];
+    struct error unused;
+    return path_format(path, &unused, "%.*s00000000.tif", (int)(path_extension(log) - log), log) &&
+           path_exists(path);
+}
+
 // Any program may leave a .log, so this looks inside. NRecon leaves a copy named _rec.log.
 static int rank(const char *path) {
     if (!path_has_extension(path, ".log"))
@@ -22,6 +29,8 @@ static int rank(const char *path) {
     char *text = text_read(path, MIB, &unused);
     bool ours = text && strcasestr(text, "[" SECTION "]") &&
                 (strcasestr(text, "Object to Source") || strcasestr(text, "SkyScan"));
+    // One that is unreadable or cut short is known by its views, so that the error can name it.
+    ours |= (!text || !*text || strcasestr(text, "[System]")) && has_first_view(path);
     free(text);
     const char *name = path_name(path);
     return !ours ? 0 : strcasestr(name, "_rec.log") ? 1 : part_number(name) ? 2 : 3;
