@@ -227,12 +227,15 @@ def test_damaged_file_is_an_error(fdk, tmp_path, old, new, message):
 def test_a_damaged_bruker_log_is_named(fdk, tmp_path, damage):
     folders.bruker(tmp_path / "scan")
     path = tmp_path / "scan/tooth01.log"
-    path.write_bytes(damage(path.read_text("latin-1")))
+    whole = path.read_bytes()
+    path.write_bytes(damage(whole.decode("latin-1")))
     assert (
         "tooth01.log" in fdk("reconstruct", "scan", "-o", "v.raw", status=3).stderr.splitlines()[-1]
     )
     stated = ["--sod=100", "--sdd=200", "--pixel=1", "--angle-step=2"]
     assert "110 views" in fdk("info", "scan/tooth010*.tif", *stated).stdout
+    (tmp_path / "scan/tooth01_rec.log").write_bytes(whole)
+    assert_phantom(*reconstruct(fdk, tmp_path))
 
 
 def test_tescan_file_with_no_count_has_its_turn_checked(fdk, tmp_path):

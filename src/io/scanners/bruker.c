@@ -30,10 +30,11 @@ static int rank(const char *path) {
     bool ours = text && strcasestr(text, "[" SECTION "]") &&
                 (strcasestr(text, "Object to Source") || strcasestr(text, "SkyScan"));
     // One that is unreadable or cut short is known by its views, so that the error can name it.
-    ours |= (!text || !*text || strcasestr(text, "[System]")) && has_first_view(path);
+    bool damaged =
+        !ours && (!text || !*text || strcasestr(text, "[System]")) && has_first_view(path);
     free(text);
     const char *name = path_name(path);
-    return !ours ? 0 : strcasestr(name, "_rec.log") ? 1 : part_number(name) ? 2 : 3;
+    return !ours ? damaged : strcasestr(name, "_rec.log") ? 2 : part_number(name) ? 3 : 4;
 }
 
 static double number(struct scanner_file *file, const char *key) {
