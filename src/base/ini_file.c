@@ -57,6 +57,7 @@ static int take_entry(void *context, const char *section, const char *key, const
                               parse->lines.number};
     file->entries = entries;
     entries[file->count++] = entry;
+    file->open_value = parse->lines.rest ? NULL : entry.value;
     parse->full = !entry.section || !entry.key || (value && !entry.value);
     return !parse->full;
 }

@@ -18,6 +18,7 @@ struct ini_entry {
 struct ini_file {
     struct ini_entry *entries; // in the file's order
     int64_t count;
+    const char *open_value; // the last entry's, if no line end follows it; otherwise NULL
 };
 
 // Refuses a file over 16 MiB. Call ini_file_free either way.

@@ -55,6 +55,12 @@ static bool check_arc_and_step(const struct settings *settings, int64_t views,
     return true;
 }
 
+bool steps_make_a_turn(double step_deg, int64_t views) {
+    const double tolerance_steps = 0.1; // as a step is often written rounded
+    double spare = (double)views - 360 / fabs(step_deg);
+    return fmin(fabs(spare), fabs(spare - 1)) < tolerance_steps;
+}
+
 bool seem_radians(int64_t views, double span) {
     enum { MANY_VIEWS = 16 };
     return views >= MANY_VIEWS && span > 0.9 * PI && span < 2.5 * PI;

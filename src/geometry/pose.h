@@ -11,6 +11,9 @@
 bool placement_check(const struct settings *settings, const struct trajectory *trajectory,
                      int64_t views, struct error *error);
 
+// With or without a last view that repeats the first.
+bool steps_make_a_turn(double step_deg, int64_t views);
+
 // Whether so many angles, this far from the least to the most, are half or all of a turn in
 // radians.
 bool seem_radians(int64_t views, double span);

@@ -117,7 +117,21 @@ def test_an_arc_that_lost_its_last_digit_is_refused(fdk, tmp_path):
     path = tmp_path / "scan/scan settings.txt"
     path.write_text(path.read_text().partition("Last angle")[0] + "Last angle : 36")
     assert "may be cut short" in fdk("reconstruct", "scan", "-o", "v.raw", status=3).stderr
+    path.write_text(path.read_text() + "\n")
+    assert "may be cut short" in fdk("reconstruct", "scan", "-o", "v.raw", status=3).stderr
     assert_phantom(*reconstruct(fdk, tmp_path, "scan", "--angle-step=3"))
+
+
+def test_a_file_that_ends_in_its_step_must_make_a_turn(fdk, tmp_path):
+    folders.nikon(tmp_path / "scan")
+    path = tmp_path / "scan/rock 1.5.xtekct"
+    start = path.read_text().partition("AngularStep")[0]
+    path.write_text(start + "AngularStep=3.0")
+    assert_phantom(*reconstruct(fdk, tmp_path))
+    path.write_text(start + "AngularStep=2.2")
+    assert "xtekct ends in the value of AngularStep" in fdk("info", "scan", status=3).stderr
+    path.write_text(start + "AngularStep=2.2\n")
+    assert keys(fdk("info", "scan").stdout)["angle-step"] == "2.2"
 
 
 def test_projections_named_in_another_letter_case(fdk, tmp_path):

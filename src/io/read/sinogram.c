@@ -1,24 +1,16 @@
 #include "io/read/sinogram.h"
 
 #include "base/memory.h"
+#include "geometry/pose.h"
 #include "io/read/in_memory.h"
 
-#include <math.h>
 #include <stdlib.h>
-
-static const double TURN_TOLERANCE_STEPS = 0.1; // as a step is often typed rounded
 
 struct sinogram {
     struct reader reader;
     struct reader *image;
     void *decoded; // the image's samples, or NULL if its rows are read as they are needed
 };
-
-// With or without a last view that repeats the first.
-static bool rows_make_a_turn(double step_deg, int64_t rows) {
-    double spare = (double)rows - 360 / fabs(step_deg);
-    return fmin(fabs(spare), fabs(spare - 1)) < TURN_TOLERANCE_STEPS;
-}
 
 enum sinogram_sign sinogram_sign(const struct settings *settings, const struct reader *stored) {
     struct stack_shape shape = stored->shape;
@@ -29,7 +21,7 @@ enum sinogram_sign sinogram_sign(const struct settings *settings, const struct r
     if (settings->views.origin > ORIGIN_DEFAULT)
         return settings->views.value == shape.rows ? SINOGRAM_STATED : SINOGRAM_NONE;
     bool turning = settings->angle_step_deg.origin > ORIGIN_DEFAULT &&
-                   rows_make_a_turn(settings->angle_step_deg.value, shape.rows);
+                   steps_make_a_turn(settings->angle_step_deg.value, shape.rows);
     return turning ? SINOGRAM_GUESSED : SINOGRAM_NONE;
 }
 

@@ -1,5 +1,8 @@
 #include "io/scanners/vendor.h"
 
+#include "geometry/pose.h"
+#include "settings/table.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,6 +62,20 @@ bool scanner_find(const char *input, char file[MAX_TEXT_BYTES], struct error *er
     return ok;
 }
 
+// Angles come late in these files, so a file that was cut in one lacks no key. A full turn shows
+// that it has lost no digit.
+static void check_ending(struct scanner_file *file) {
+    const struct settings *settings = &file->scan->settings;
+    if (file->open_key && settings->angle_step_deg.origin == ORIGIN_SCANNER &&
+        file->given->angle_step_deg.origin != ORIGIN_USER &&
+        !settings_displaced(file->given, settings_option("angle-step")) &&
+        !steps_make_a_turn(settings->angle_step_deg.value, settings->views.value))
+        refuse(file,
+               "ends in the value of %s, so it may be cut short; replace it, or add a line end "
+               "if it is whole",
+               file->open_key);
+}
+
 static void read_scan(struct scanner_file *file) {
     struct scanner_scan *scan = file->scan;
     memset(scan, 0, sizeof *scan);
@@ -77,6 +94,7 @@ static void read_scan(struct scanner_file *file) {
         note(file->notes, "scanner: %s, from %s", vendor->name, file->path);
         unquote_keys(&file->ini);
         vendor->read(file);
+        check_ending(file);
     }
     ini_file_free(&file->ini);
     if (file->given->angles.origin == ORIGIN_USER) // they are whole angles, not steps from a start

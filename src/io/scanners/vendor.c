@@ -54,6 +54,8 @@ const char *key_text(struct scanner_file *file, const char *section, const char 
 double key_number_or(struct scanner_file *file, const char *section, const char *key,
                      double absent) {
     const char *text = key_text(file, section, key);
+    if (text == file->ini.open_value)
+        file->open_key = key;
     char word[96];
     snprintf(word, sizeof word, "%.*s", (int)strcspn(text, " \t"), text);
     double value = absent;

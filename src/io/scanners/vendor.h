@@ -15,6 +15,7 @@ struct scanner_file {
 
     struct ini_file ini;  // the file's keys, if the vendor says it has any
     const char *missing;  // the key that the last NAN from key_number() stands for
+    const char *open_key; // of a number that was taken from the very end of the file
     bool failed, damaged; // a refused kind of scan or absent projections are only `failed`
     struct error error;
 };
