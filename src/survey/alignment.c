@@ -292,13 +292,21 @@ static bool is_stranded(const struct aligner *aligner, const struct axis_fit *fi
            fit->deviation[AXIS_COLUMN] > STRANDED_CELLS * aligner->coarse.bin;
 }
 
-// It may also leave one further in, where the sample happens to be roughly symmetric.
-static bool check_half_fan(const struct aligner *aligner, struct axis start,
+// It may also leave one further in, where the sample happens to be roughly symmetric. And with no
+// detail, a beam that nobody has called even could have put the axis anywhere.
+static bool check_half_fan(const struct aligner *aligner, struct axis start, bool has_detail,
                            const struct estimate *column, struct error *error) {
     const struct scan *scan = aligner->surveyor->scan;
     if (is_half_fan(offset_of_column(scan, start.value[AXIS_COLUMN])) ||
-        !is_half_fan(offset_of_column(scan, column->value)) ||
-        column->deviation <= VAGUE_CELLS * stored_per_cell(aligner))
+        !is_half_fan(offset_of_column(scan, column->value)))
+        return true;
+    if (!has_detail && open_beam_is_open(scan) && aligner->doubts_beam)
+        return FAIL(
+            error, STATUS_USAGE,
+            "the views look like a half-fan scan with no detail near the axis, which is near "
+            "column %.1f only if the beam is even; give --axis-column or --flat, or --i0 if it is",
+            column->value);
+    if (column->deviation <= VAGUE_CELLS * stored_per_cell(aligner))
         return true;
     return FAIL(error, STATUS_USAGE,
                 "the views look like a half-fan scan, but show its axis only vaguely: near column "
@@ -314,6 +322,7 @@ static bool search(struct aligner *aligner, struct alignment_found *found, struc
         return false;
     if (!aligner->free_column || !opposites_match(&fit.comparison, &aligner->coarse))
         return true;
+    bool has_detail = matches_by(&fit.comparison, &aligner->coarse, mismatch_of_detail);
     sinograms_free(&aligner->coarse);
     enum direction direction = direction_used(aligner, found);
     if (!refine_choice(aligner, direction, &fit, error))
@@ -323,7 +332,8 @@ static bool search(struct aligner *aligner, struct alignment_found *found, struc
         return false;
     if (!is_stranded(aligner, &fit))
         judge_axis(aligner, &fit, start, found);
-    return check_half_fan(aligner, start, &found->axis_column, error);
+    return check_half_fan(aligner, start, has_detail || aligner->choice.by_detail,
+                          &found->axis_column, error);
 }
 
 bool measure_alignment(struct surveyor *surveyor, struct alignment_found *found,

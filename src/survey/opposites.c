@@ -168,7 +168,12 @@ double best_mismatch(const struct comparison *comparison, const struct sinograms
     return best;
 }
 
-bool opposites_match(const struct comparison *comparison, const struct sinograms *sinograms) {
-    band_mismatch *mismatch = comparison->by_detail ? mismatch_of_detail : relative_mismatch;
+bool matches_by(const struct comparison *comparison, const struct sinograms *sinograms,
+                band_mismatch *mismatch) {
     return best_mismatch(comparison, sinograms, mismatch) < MOST_MISMATCH;
+}
+
+bool opposites_match(const struct comparison *comparison, const struct sinograms *sinograms) {
+    return matches_by(comparison, sinograms,
+                      comparison->by_detail ? mismatch_of_detail : relative_mismatch);
 }

@@ -46,7 +46,9 @@ typedef double band_mismatch(const struct band_sums *band, const struct sinogram
 double best_mismatch(const struct comparison *comparison, const struct sinograms *sinograms,
                      band_mismatch *mismatch);
 
-// Whether any band matches better than luck would have it.
+// Whether any band matches better than luck would have it: by this mismatch, and by its trial's.
+bool matches_by(const struct comparison *comparison, const struct sinograms *sinograms,
+                band_mismatch *mismatch);
 bool opposites_match(const struct comparison *comparison, const struct sinograms *sinograms);
 
 #endif

@@ -211,6 +211,17 @@ def test_a_smooth_overlap_in_an_even_beam_shows_the_axis(fdk, tmp_path, solids, 
     assert abs(align(fdk, *options)[0][0] - column) <= 0.25
 
 
+def test_a_smooth_overlap_needs_to_know_the_beam(fdk, tmp_path):
+    scan = replace(TALL, rows=24, angles=turn(120), axis_column=104.2)
+    tube = scan.project([rod(0.02, 36), rod(-0.02, 31)], 2)
+    beam = 30000 * (1 + 0.03 * np.linspace(-0.5, 0.5, 128)) * np.ones((24, 1))
+    counts = np.random.default_rng(1).poisson(beam * np.exp(-tube))
+    options = [*unaligned(tmp_path, scan, counts), "--values=intensity"]
+    assert "no detail near the axis" in fdk("align", *options, status=2).stderr
+    tifffile.imwrite(tmp_path / "open.tif", beam.astype("f4"))
+    assert abs(align(fdk, *options, "--flat=open.tif")[0][0] - 104.2) <= 0.25
+
+
 @pytest.mark.parametrize("angles", [turn(90), SHORT], ids=["full", "short"])
 def test_a_centred_scan_stays_exactly_centred(fdk, tmp_path, angles):
     scan = Scan(angles=angles)
