@@ -33,6 +33,11 @@ def fdk(tmp_path):
     return run
 
 
+def sanitized():
+    program = FDK.read_bytes().replace(b"__sanitizer_set_report_path", b"")
+    return b"__sanitizer_" in program or b"__tsan_init" in program
+
+
 @functools.cache
 def has_gpu():
     if "FDK_TEST_GPU" in os.environ:

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from conftest import FDK
+from conftest import FDK, sanitized
 
 SLICES = 64
 BOUNDS = {"cpu": 1e-4, "cuda": 1e-3}  # as shares of the volume's peak
@@ -98,11 +98,6 @@ def start_and_reach(folder, scan, slices, *options, output="out.raw"):
 def kill(process):
     process.kill()
     process.communicate()
-
-
-def sanitized():
-    program = FDK.read_bytes().replace(b"__sanitizer_set_report_path", b"")
-    return b"__sanitizer_" in program or b"__tsan_init" in program
 
 
 # Splitting
