@@ -79,6 +79,7 @@ OPTIONS_ON_D = {
     "matrix kernel": "--kernel matrix --no-mask",
     "exact matrix kernel": "--kernel matrix-exact --precision exact --no-mask",
     "one slice": "--size 1024,1024,1",
+    "off centre": "--center 0.7,-0.4,2",
     "37 slices off centre": "--size 1000,1000,37 --center 0.7,-0.4,20",
     "half-pixel voxels": "--voxel 0.05",
     "half-pixel voxels, tile": "--voxel 0.05 --kernel tile",
