@@ -1,7 +1,6 @@
 #include "io/scanners/vendor.h"
 
 #include "geometry/pose.h"
-#include "settings/table.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -67,8 +66,7 @@ bool scanner_find(const char *input, char file[MAX_TEXT_BYTES], struct error *er
 static void check_ending(struct scanner_file *file) {
     const struct settings *settings = &file->scan->settings;
     if (file->open_key && settings->angle_step_deg.origin == ORIGIN_SCANNER &&
-        file->given->angle_step_deg.origin != ORIGIN_USER &&
-        !settings_displaced(file->given, settings_option("angle-step")) &&
+        !angles_are_given(file) &&
         !steps_make_a_turn(settings->angle_step_deg.value, settings->views.value))
         refuse(file,
                "ends in the value of %s, so it may be cut short; replace it, or add a line end "
